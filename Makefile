@@ -1,0 +1,57 @@
+# SPDX-License-Identifier: GPL-2.0
+VERSION := 0.1.0
+BUILD ?= build
+
+CLANG ?= clang
+BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
+CFLAGS ?= -O2 -g
+
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
+	    $(if $(CI),-Werror)
+INCLUDES := -D_GNU_SOURCE -DIBSPROF_VERSION='"$(VERSION)"' -Iinclude -Iuser -isystem $(BUILD)/gen
+ALL_CFLAGS = -std=gnu11 -pthread -fstack-protector-strong $(WARNINGS) $(INCLUDES) $(CPPFLAGS) $(CFLAGS)
+BPF_CFLAGS = -target bpf -mcpu=v3 -D__TARGET_ARCH_x86 -O2 -g -Wall -Wextra $(if $(CI),-Werror) \
+	     -Iinclude -Ibpf -idirafter /usr/include/x86_64-linux-gnu
+LIBS := -Wl,--as-needed -lbpf -ldw -lelf -liberty -lZydis -ljansson -lsqlite3 -lncursesw -ltinfo \
+	-lmicrohttpd -lprotobuf-c -lzstd -llzma -lz -lcap -lm
+
+.DELETE_ON_ERROR:
+.SECONDARY:
+.PHONY: all clean
+all: $(BUILD)/ibsprof $(BUILD)/ibs-top
+
+# A folder with generated sources adds to GENERATED and OBJECTS in a build.mk of its own.
+GENERATED := $(patsubst bpf/%.bpf.c,$(BUILD)/gen/%.skel.h,$(wildcard bpf/*.bpf.c))
+OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out user/cmd/main.c,$(wildcard user/*/*.c)))
+include $(wildcard user/*/build.mk)
+
+$(BUILD)/%.bpf.o: %.bpf.c
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_CFLAGS) -MMD -MP -c $< -o $@
+
+# Linking drops the DWARF, which would otherwise be embedded in the program.
+$(BUILD)/gen/%.skel.h: $(BUILD)/bpf/%.bpf.o
+	@mkdir -p $(@D)
+	$(BPFTOOL) gen object $(<:.o=.linked.o) $<
+	$(BPFTOOL) gen skeleton $(<:.o=.linked.o) name $*_bpf >$@
+
+$(BUILD)/%.o: %.c | $(GENERATED)
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CFLAGS) -MD -MP -c $< -o $@
+
+# Everything but main(), for the tests and benchmarks to link too.
+$(BUILD)/libibsprof.a: $(OBJECTS)
+	$(RM) $@
+	$(AR) qcs $@ $^
+
+$(BUILD)/ibsprof: $(BUILD)/user/cmd/main.o $(BUILD)/libibsprof.a
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
+
+$(BUILD)/ibs-top: $(BUILD)/ibsprof
+	ln -sf ibsprof $@
+
+clean:
+	$(RM) -r $(BUILD)
+
+include $(wildcard tests/tests.mk tests/bench/bench.mk)
+-include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
