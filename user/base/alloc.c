@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Allocation that cannot fail, and growing arrays. */
+#include "base/alloc.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+void out_of_memory(void)
+{
+	fputs("ibsprof: out of memory. Raise the memory limit, or keep less: "
+	      "no -g, --data or --keep, or a smaller --table-size.\n",
+	      stderr);
+	exit(1);
+}
+
+void *xcheck(void *memory)
+{
+	if (!memory)
+		out_of_memory();
+	return memory;
+}
+
+void *xcalloc(size_t count, size_t size)
+{
+	return xcheck(calloc(count ?: 1, size ?: 1));
+}
+
+void *xreallocarray(void *old, size_t count, size_t size)
+{
+	return xcheck(reallocarray(old, count ?: 1, size ?: 1));
+}
+
+void *xmemdup(const void *bytes, size_t size)
+{
+	void *copy = xreallocarray(NULL, size, 1);
+
+	return size ? memcpy(copy, bytes, size) : copy;
+}
+
+char *xstrdup(const char *text)
+{
+	return xcheck(strdup(text));
+}
+
+char *xstrndup(const char *text, size_t length)
+{
+	return xcheck(strndup(text, length));
+}
+
+char *xasprintf(const char *format, ...)
+{
+	va_list args;
+	char *text;
+	int length;
+
+	va_start(args, format);
+	length = vasprintf(&text, format, args);
+	va_end(args);
+	if (length < 0)
+		out_of_memory();
+	return text;
+}
+
+void *array__grow(void *items, size_t nr, size_t *capacity, size_t item_size)
+{
+	if (nr == *capacity) {
+		*capacity += *capacity / 2 + 4;
+		items = xreallocarray(items, *capacity, item_size);
+	}
+	memset((char *)items + nr * item_size, 0, item_size);
+	return items;
+}

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Allocation that ends the program with a message when memory runs out, and growing arrays.
+ * Bound every size that comes from a file before it gets here.
+ */
+#ifndef IBSPROF_BASE_ALLOC_H
+#define IBSPROF_BASE_ALLOC_H
+
+#include <stdlib.h>
+#include "base/types.h"
+
+#define RETURNS_NONNULL __attribute__((returns_nonnull))
+
+_Noreturn void out_of_memory(void);
+/* For a library's allocations: returns @memory unless it is NULL. */
+RETURNS_NONNULL void *xcheck(void *memory);
+RETURNS_NONNULL void *xcalloc(size_t count, size_t size);
+RETURNS_NONNULL void *xreallocarray(void *old, size_t count, size_t size);
+RETURNS_NONNULL void *xmemdup(const void *bytes, size_t size);
+RETURNS_NONNULL char *xstrdup(const char *text);
+RETURNS_NONNULL char *xstrndup(const char *text, size_t length);
+RETURNS_NONNULL PRINTF_LIKE(1, 2) char *xasprintf(const char *format, ...);
+
+/* A growing array; all zero is empty. A push may move the items. */
+#define ARRAY(type)                  \
+	struct {                     \
+		type *items;         \
+		size_t nr, capacity; \
+	}
+
+RETURNS_NONNULL void *array__grow(void *items, size_t nr, size_t *capacity, size_t item_size);
+
+/* Appends a zeroed item and returns its address. */
+#define array__push(array)                                                             \
+	((array)->items = array__grow((array)->items, (array)->nr, &(array)->capacity, \
+				      sizeof(__typeof__((array)->items[0]))),          \
+	 &(array)->items[(array)->nr++])
+
+#define array__for_each(item, array)                               \
+	for (__typeof__(&(array)->items[0]) item = (array)->items; \
+	     (item) && (item) < (array)->items + (array)->nr; (item)++)
+
+#define array__free(array) \
+	(free((array)->items), (array)->items = NULL, (array)->nr = (array)->capacity = 0)
+
+/* qsort() that takes an empty, and so NULL, array. */
+#define array__sort(array, compare)                                                              \
+	((array)->nr ? qsort((array)->items, (array)->nr, sizeof(__typeof__((array)->items[0])), \
+			     compare) :                                                          \
+		       (void)0)
+
+#endif

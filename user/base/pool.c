@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The string pool. */
+#include "base/pool.h"
+
+#include <string.h>
+#include "base/alloc.h"
+#include "base/text.h"
+
+struct pooled {
+	u64 hash; /* the key */
+	char *text;
+};
+
+void pool__init(struct pool *pool)
+{
+	*pool = (struct pool){ .seed = hash__random_seed() };
+	table__init(&pool->strings, sizeof(u64), sizeof(struct pooled));
+}
+
+void pool__exit(struct pool *pool)
+{
+	for (u32 i = 0; i < pool->strings.nr; i++)
+		free(((struct pooled *)table__at(&pool->strings, i))->text);
+	table__exit(&pool->strings);
+}
+
+static const char *add_clean(struct pool *pool, const char *text, size_t length)
+{
+	/* Should two strings share a hash, the later takes the next free value. */
+	for (u64 hash = hash__bytes(text, length, pool->seed);; hash++) {
+		u32 number = table__intern(&pool->strings, &hash, NULL);
+		struct pooled *entry = table__at(&pool->strings, number);
+
+		if (!entry->text) {
+			entry->text = xstrndup(text, length);
+			pool->text_bytes += length + 2 * sizeof(size_t);
+		}
+		if (!strcmp(entry->text, text))
+			return entry->text;
+	}
+}
+
+const char *pool__add(struct pool *pool, const char *text)
+{
+	const char *pooled;
+	char *start, *clean;
+	size_t length;
+
+	if (!text)
+		return NULL;
+	length = strnlen(text, MAX_NAME_BYTES + 1);
+	if (length <= MAX_NAME_BYTES && text__is_clean(text, length))
+		return add_clean(pool, text, length);
+	start = xstrndup(text, length);
+	clean = text__clean(start);
+	length = strlen(clean);
+	if (length > MAX_NAME_BYTES) {
+		for (length = MAX_NAME_BYTES - 3; (clean[length] & 0xc0) == 0x80;)
+			length--;
+		memcpy(clean + length, "...", 4);
+		length += 3;
+	}
+	pooled = add_clean(pool, clean, length);
+	free(clean);
+	free(start);
+	return pooled;
+}
+
+size_t pool__bytes(const struct pool *pool)
+{
+	return table__bytes(&pool->strings) + pool->text_bytes;
+}

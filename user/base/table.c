@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The numbering hash table: open addressing over a dense array. */
+#include "base/table.h"
+
+#include <string.h>
+#include <sys/random.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+#include "base/alloc.h"
+#include "base/clock.h"
+
+u64 hash__random_seed(void)
+{
+	u64 seed;
+
+	if (getrandom(&seed, sizeof(seed), GRND_NONBLOCK) != sizeof(seed))
+		seed = clock__now() ^ (uintptr_t)&seed;
+	return seed;
+}
+
+u64 hash__bytes(const void *bytes, size_t size, u64 seed)
+{
+	return XXH3_64bits_withSeed(bytes, size, seed);
+}
+
+void table__init(struct table *table, size_t key_size, size_t entry_size)
+{
+	*table = (struct table){ .key_size = key_size, .entry_size = entry_size };
+}
+
+void table__exit(struct table *table)
+{
+	free(table->entries);
+	free(table->slots);
+	table__init(table, table->key_size, table->entry_size);
+}
+
+static u32 first_slot(const struct table *table, const void *key)
+{
+	return hash__bytes(key, table->key_size, table->seed) & table->mask;
+}
+
+static u32 *find_slot(const struct table *table, const void *key)
+{
+	for (u32 at = first_slot(table, key);; at = (at + 1) & table->mask) {
+		u32 *slot = &table->slots[at];
+
+		if (!*slot || !memcmp(table__at(table, *slot - 1), key, table->key_size))
+			return slot;
+	}
+}
+
+static void grow(struct table *table)
+{
+	if (table->capacity >= 1U << 30)
+		out_of_memory();
+	if (!table->capacity)
+		table->seed = hash__random_seed();
+	table->capacity = table->capacity ? table->capacity * 2 : 16;
+	table->entries = xreallocarray(table->entries, table->capacity, table->entry_size);
+	free(table->slots);
+	table->mask = table->capacity * 2 - 1;
+	table->slots = xcalloc(table->mask + 1UL, sizeof(*table->slots));
+	for (u32 i = 0; i < table->nr; i++) {
+		u32 at = first_slot(table, table__at(table, i));
+
+		while (table->slots[at])
+			at = (at + 1) & table->mask;
+		table->slots[at] = i + 1;
+	}
+}
+
+u32 table__intern(struct table *table, const void *key, bool *added)
+{
+	u32 *slot = table->capacity ? find_slot(table, key) : NULL;
+	char *entry;
+
+	if (added)
+		*added = !slot || !*slot;
+	if (slot && *slot)
+		return *slot - 1;
+	if (!slot || table->nr == table->capacity) {
+		grow(table);
+		slot = find_slot(table, key);
+	}
+	entry = table__at(table, table->nr);
+	memset(mempcpy(entry, key, table->key_size), 0, table->entry_size - table->key_size);
+	*slot = ++table->nr;
+	return table->nr - 1;
+}
+
+u32 table__find(const struct table *table, const void *key)
+{
+	return table->nr ? *find_slot(table, key) - 1 : TABLE_NONE;
+}
+
+size_t table__bytes(const struct table *table)
+{
+	return (size_t)table->nr * table->entry_size + 2 * sizeof(*table->slots) * table->capacity;
+}
