@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What each CPU generation can report. */
+#include "profile/event.h"
+
+#include "ibs_decode.h"
+
+u32 event__features(enum event_kind kind, u32 caps, u32 family, u32 model)
+{
+	u32 quirks = ibs_quirks(family, model);
+	u32 zen4 = caps & IBS_CAP_ZEN4 ? FEATURE_ZEN4 : 0;
+
+	if (kind == EVENT_OP)
+		return FEATURE_MEMORY | FEATURE_OP_REGISTERS | zen4 |
+		       (quirks & IBS_QUIRK_NO_HIT_STATE ? 0 : FEATURE_HITM);
+	if (kind == EVENT_FETCH)
+		return FEATURE_FETCH | zen4 |
+		       (quirks & IBS_QUIRK_MILAN_ERRATA ? 0 : FEATURE_IC_MISS) |
+		       (caps & IBS_CAP_FETCH_EXTENDED ? FEATURE_ITLB_LATENCY : 0);
+	return 0;
+}
+
+const char *origin__generation(const struct origin *origin)
+{
+	static const char *const names[] = { NULL,    "Zen 1", "Zen 2", "Zen 3",
+					     "Zen 4", "Zen 5", "Zen 6" };
+
+	if (origin->family > 0x1a)
+		return "after Zen 6";
+	return names[ibs_generation(origin->family, origin->model)];
+}

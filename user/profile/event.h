@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What was sampled, where and how. Strings belong to the profile. */
+#ifndef IBSPROF_PROFILE_EVENT_H
+#define IBSPROF_PROFILE_EVENT_H
+
+#include "base/types.h"
+
+/* Saved profiles hold the numbers in this file: only ever append. */
+enum event_kind {
+	EVENT_OP,
+	EVENT_FETCH,
+	EVENT_PLAIN, /* cpu-clock, or any other event in a perf.data: samples and periods alone */
+	NR_EVENT_KINDS
+};
+
+/* What an event's samples can tell. A column that needs a missing feature shows no value. */
+enum feature {
+	FEATURE_MEMORY = 1 << 0,       /* op kind, data source, TLB result, lock, miss latency */
+	FEATURE_OP_REGISTERS = 1 << 1, /* what only raw op samples add: branches, pipeline... */
+	FEATURE_HITM = 1 << 2,
+	FEATURE_ZEN4 = 1 << 3, /* own L3, PMEM and CXL as sources; op cache and L3 for fetches */
+	FEATURE_FETCH = 1 << 4,
+	FEATURE_IC_MISS = 1 << 5,
+	FEATURE_ITLB_LATENCY = 1 << 6,
+};
+
+struct event {
+	const char *name; /* "op", "fetch", "cpu-clock", or perf's name for another */
+	const char *unit; /* of the period: "cycles", "ops", "fetches", "ns" or "events" */
+	enum event_kind kind;
+	u32 features;
+	u64 period; /* as asked for; 0 in frequency mode or if it varies */
+	u64 frequency;
+	u64 filtered;	   /* samples that the source's filters turned away */
+	u64 lost;	   /* samples that could not be read */
+	u64 stacks_missed; /* samples counted without the stack that was asked for */
+};
+
+struct origin {
+	const char *host;
+	const char *kernel;
+	const char *cpu_name;
+	const char *command; /* the profiled command line, or NULL */
+	/*
+	 * The options that turn samples away, as typed canonically: "--user --l3-miss-only".
+	 * -p stands without its pids, which differ between comparable runs. NULL if none.
+	 */
+	const char *filters;
+	u32 family, model, caps; /* family is 0 for a CPU that is not AMD's */
+	u32 nr_cpus;
+	u32 runs;	 /* the collections summed here; the windows of one collection count once */
+	bool modelled;	 /* the samples came from the tests' model of the registers */
+	u64 start_ns;	 /* since 1970 */
+	u64 duration_ns; /* time sampled, summed over runs and windows */
+};
+
+/* The features of raw samples from a CPU. */
+u32 event__features(enum event_kind kind, u32 caps, u32 family, u32 model);
+/* "Zen 4", or NULL. */
+const char *origin__generation(const struct origin *origin);
+
+#endif

@@ -1,0 +1,310 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Building a profile, entry by entry. */
+#include "profile/profile.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#define MAX_DATA (1U << 26) /* what struct row_key can number */
+
+u32 keep__complete(u32 keep)
+{
+	if (keep & (KEEP_LINES | KEEP_TYPES))
+		keep |= KEEP_IP;
+	if (keep & KEEP_DATA_ADDRESS)
+		keep |= KEEP_DATA;
+	return keep;
+}
+
+static void add_placeholders(struct profile *profile)
+{
+	static const char *const names[] = { "[unknown]", "[invalid ip]", "[overflow]" };
+	const char *overflow = profile__string(profile, names[ID_OVERFLOW]);
+	struct context context = {
+		NULL, NULL, NO_NUMBER, NO_NUMBER, NO_NUMBER, NO_NUMBER, NO_NUMBER
+	};
+	struct datum datum = { .node = NO_NUMBER };
+	struct frame none = { TABLE_NONE, STACK_NONE };
+
+	for (u32 id = 0; id < NR_PLACEHOLDERS; id++) {
+		profile__intern_dso(profile,
+				    &(struct dso){ names[id], names[id], NULL, MODE_UNKNOWN });
+		profile__intern_function(profile, id, 0, 0, names[id]);
+		profile__intern_location(profile, id, 0);
+	}
+	table__intern(&profile->contexts, &context, NULL);
+	context.comm = context.cgroup = overflow;
+	table__intern(&profile->contexts, &context, NULL);
+	table__intern(&profile->frames, &none, NULL);
+	table__intern(&profile->data, &datum, NULL);
+	datum.map = datum.symbol = overflow;
+	table__intern(&profile->data, &datum, NULL);
+}
+
+struct profile *profile__new(u32 keep)
+{
+	struct profile *profile = xcalloc(1, sizeof(*profile));
+
+	profile->serial = hash__random_seed() | 1;
+	profile->keep = keep__complete(keep);
+	profile->max_bytes = DEFAULT_PROFILE_BYTES;
+	pool__init(&profile->strings);
+	table__init(&profile->dsos, offsetof(struct dso, name), sizeof(struct dso));
+	table__init(&profile->functions, offsetof(struct function, size), sizeof(struct function));
+	table__init(&profile->locations, offsetof(struct location, file), sizeof(struct location));
+	table__init(&profile->contexts, sizeof(struct context), sizeof(struct context));
+	table__init(&profile->frames, sizeof(struct frame), sizeof(struct frame));
+	table__init(&profile->data, offsetof(struct datum, field), sizeof(struct datum));
+	table__init(&profile->rows, sizeof(struct row_key), sizeof(struct row));
+	add_placeholders(profile);
+	return profile;
+}
+
+static void free_listing(struct listing *listing)
+{
+	if (listing)
+		array__free(&listing->instructions);
+	free(listing);
+}
+
+void profile__free(struct profile *profile)
+{
+	if (!profile)
+		return;
+	for (u32 id = 0; id < profile->functions.nr; id++)
+		free_listing(profile__function(profile, id)->listing);
+	table__exit(&profile->dsos);
+	table__exit(&profile->functions);
+	table__exit(&profile->locations);
+	table__exit(&profile->contexts);
+	table__exit(&profile->frames);
+	table__exit(&profile->data);
+	table__exit(&profile->rows);
+	pool__exit(&profile->strings);
+	array__free(&profile->notices);
+	free(profile);
+}
+
+size_t profile__bytes(const struct profile *profile)
+{
+	return pool__bytes(&profile->strings) + table__bytes(&profile->dsos) +
+	       table__bytes(&profile->functions) + table__bytes(&profile->locations) +
+	       table__bytes(&profile->contexts) + table__bytes(&profile->frames) +
+	       table__bytes(&profile->data) + table__bytes(&profile->rows);
+}
+
+const char *profile__string(struct profile *profile, const char *text)
+{
+	return pool__add(&profile->strings, text);
+}
+
+void profile__notice(struct profile *profile, const char *format, ...)
+{
+	char text[1024];
+	va_list args;
+	const char *notice;
+
+	if (profile->notices.nr > MAX_NOTICES)
+		return;
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	notice = profile__string(profile, text);
+	array__for_each(earlier, &profile->notices) {
+		if (*earlier == notice)
+			return;
+	}
+	if (profile->notices.nr == MAX_NOTICES)
+		notice = profile__string(profile, "Further notices were left out.");
+	*array__push(&profile->notices) = notice;
+}
+
+void profile__set_origin(struct profile *profile, const struct origin *origin)
+{
+	struct origin copy = *origin;
+
+	copy.host = profile__string(profile, origin->host);
+	copy.kernel = profile__string(profile, origin->kernel);
+	copy.cpu_name = profile__string(profile, origin->cpu_name);
+	copy.command = profile__string(profile, origin->command);
+	copy.filters = profile__string(profile, origin->filters);
+	profile->origin = copy;
+}
+
+int profile__add_event(struct profile *profile, const struct event *event)
+{
+	struct event copy = *event;
+
+	copy.name = profile__string(profile, event->name);
+	copy.unit = profile__string(profile, event->unit);
+	for (u32 id = 0; id < profile->nr_events; id++) {
+		struct event *known = &profile->events[id];
+
+		if (known->name != copy.name || known->unit != copy.unit ||
+		    known->kind != copy.kind)
+			continue;
+		known->features &= copy.features;
+		known->period = known->period == copy.period ? copy.period : 0;
+		known->frequency = known->frequency == copy.frequency ? copy.frequency : 0;
+		known->filtered += copy.filtered;
+		known->lost += copy.lost;
+		known->stacks_missed += copy.stacks_missed;
+		return (int)id;
+	}
+	if (profile->nr_events == MAX_EVENTS)
+		return -E2BIG;
+	profile->events[profile->nr_events] = copy;
+	return (int)profile->nr_events++;
+}
+
+u32 profile__intern_dso(struct profile *profile, const struct dso *dso)
+{
+	const char *identity = profile__string(profile, dso->identity);
+	bool added;
+	u32 id = table__intern(&profile->dsos, &identity, &added);
+
+	if (added)
+		*profile__dso(profile, id) =
+			(struct dso){ identity, profile__string(profile, dso->name),
+				      profile__string(profile, dso->path), dso->mode };
+	return id;
+}
+
+u32 profile__intern_function(struct profile *profile, u32 dso, u64 start, u64 size,
+			     const char *name)
+{
+	struct function key = { .name = profile__string(profile, name),
+				.start = start,
+				.dso = dso };
+	u32 id = table__intern(&profile->functions, &key, NULL);
+	struct function *function = profile__function(profile, id);
+
+	function->size = function->size ?: size;
+	return id;
+}
+
+u32 profile__intern_location(struct profile *profile, u32 function, u64 address)
+{
+	struct location key = { .address = profile->keep & KEEP_IP ? address : 0,
+				.function = function };
+
+	return table__intern(&profile->locations, &key, NULL);
+}
+
+u32 profile__intern_context(struct profile *profile, const struct context *context)
+{
+	struct context key = *profile__context(profile, CONTEXT_UNKNOWN);
+	u32 keep = profile->keep;
+
+	if (!(keep & (KEEP_COMM | KEEP_CGROUP | KEEP_PID | KEEP_TID | KEEP_CPU)))
+		return CONTEXT_UNKNOWN;
+	if (keep & KEEP_COMM)
+		key.comm = profile__string(profile, context->comm);
+	if (keep & KEEP_CGROUP)
+		key.cgroup = profile__string(profile, context->cgroup);
+	if (keep & KEEP_PID)
+		key.pid = context->pid;
+	if (keep & KEEP_TID)
+		key.tid = context->tid;
+	if (keep & KEEP_CPU) {
+		key.cpu = context->cpu;
+		key.node = context->node;
+		key.ccx = context->ccx;
+	}
+	return table__intern(&profile->contexts, &key, NULL);
+}
+
+u32 profile__intern_frame(struct profile *profile, u32 location, u32 caller)
+{
+	if (!(profile->keep & KEEP_STACK))
+		return STACK_NONE;
+	return table__intern(&profile->frames, &(struct frame){ location, caller }, NULL);
+}
+
+u32 profile__intern_datum(struct profile *profile, const struct datum *datum)
+{
+	struct datum key = *datum;
+	u32 id;
+
+	if (!(profile->keep & KEEP_DATA))
+		return DATUM_NONE;
+	if (profile->data.nr == MAX_DATA)
+		return DATUM_OVERFLOW;
+	key.map = profile__string(profile, datum->map);
+	key.symbol = profile__string(profile, datum->symbol);
+	if (!(profile->keep & KEEP_DATA_ADDRESS))
+		key.address = key.physical = key.dso_address = 0;
+	id = table__intern(&profile->data, &key, NULL);
+	if (datum->field && key.dso_address)
+		profile__datum(profile, id)->field = profile__string(profile, datum->field);
+	return id;
+}
+
+void profile__describe_location(struct profile *profile, u32 location,
+				const struct location *details)
+{
+	struct location *known = profile__location(profile, location);
+
+	if (profile->keep & KEEP_LINES && !known->file) {
+		known->file = profile__string(profile, details->file);
+		known->line = details->line;
+	}
+	if (profile->keep & KEEP_TYPES && !known->type) {
+		known->type = profile__string(profile, details->type);
+		known->field = profile__string(profile, details->field);
+	}
+	known->described = true;
+}
+
+void profile__set_listing(struct profile *profile, u32 function, const struct listing *listing)
+{
+	struct listing *copy = xcalloc(1, sizeof(*copy));
+
+	copy->missing = profile__string(profile, listing->missing);
+	copy->is_32bit = listing->is_32bit;
+	array__for_each(from, &listing->instructions) {
+		struct instruction *to = array__push(&copy->instructions);
+
+		*to = *from;
+		to->file = profile__string(profile, from->file);
+		to->source = profile__string(profile, from->source);
+		to->inlined = profile__string(profile, from->inlined);
+		to->target = profile__string(profile, from->target);
+		to->type = profile__string(profile, from->type);
+		to->field = profile__string(profile, from->field);
+	}
+	free_listing(profile__function(profile, function)->listing);
+	profile__function(profile, function)->listing = copy;
+}
+
+void sums__add(struct sums *to, const struct sums *from)
+{
+	to->samples += from->samples;
+	to->period += from->period;
+	to->latency += from->latency;
+	to->tlb_latency += from->tlb_latency;
+	to->tag_to_retire += from->tag_to_retire;
+	to->completion_to_retire += from->completion_to_retire;
+	to->open_misses += from->open_misses;
+}
+
+void profile__add(struct profile *profile, const struct row_key *key, const struct sums *sums)
+{
+	if (sums->samples)
+		sums__add(&profile__row(profile, table__intern(&profile->rows, key, NULL))->sums,
+			  sums);
+}
+
+void profile__add_overflow(struct profile *profile, u32 event, union outcome outcome,
+			   const struct sums *sums)
+{
+	struct row_key key = { .outcome = outcome,
+			       .location = ID_OVERFLOW,
+			       .context = CONTEXT_OVERFLOW,
+			       .datum = profile->keep & KEEP_DATA ? DATUM_OVERFLOW : DATUM_NONE,
+			       .event = event };
+
+	profile__add(profile, &key, sums);
+}

@@ -1,0 +1,226 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A profile: the joint distribution of samples over code, context, callers, data and outcome.
+ * It is plain data with names, and needs no binary or process to be read.
+ *
+ * Rows refer to the other tables by number. Every string in a profile is pooled and clean (see
+ * base/text.h), so equal strings have equal addresses, and none can carry an escape sequence.
+ * The functions that intern take any string and pool it. A pointer into a table is good until
+ * the next addition to that table.
+ */
+#ifndef IBSPROF_PROFILE_PROFILE_H
+#define IBSPROF_PROFILE_PROFILE_H
+
+#include "outcome.h"
+#include "base/alloc.h"
+#include "base/pool.h"
+#include "profile/event.h"
+
+#define MAX_EVENTS 64
+#define MAX_NOTICES 32
+#define MAX_STACK_DEPTH 256
+#define DEFAULT_PROFILE_BYTES (192UL << 20)
+#define NO_NUMBER (-1)
+
+/* What a profile tells apart, beyond function and outcome. Saved in files: only ever append. */
+enum keep {
+	KEEP_IP = 1 << 0,
+	KEEP_COMM = 1 << 1,
+	KEEP_PID = 1 << 2,
+	KEEP_TID = 1 << 3,
+	KEEP_CPU = 1 << 4, /* with its node and CCX */
+	KEEP_CGROUP = 1 << 5,
+	KEEP_STACK = 1 << 6,
+	KEEP_DATA = 1 << 7,	    /* mapping, variable and node */
+	KEEP_DATA_ADDRESS = 1 << 8, /* needs KEEP_DATA */
+	KEEP_LINES = 1 << 9,	    /* needs KEEP_IP */
+	KEEP_TYPES = 1 << 10,	    /* needs KEEP_IP */
+};
+
+/* Every profile begins with these, as its first binaries, functions and locations alike. */
+enum placeholder {
+	ID_UNKNOWN,
+	ID_INVALID_IP,
+	ID_OVERFLOW,
+	NR_PLACEHOLDERS
+};
+
+enum mode {
+	MODE_UNKNOWN,
+	MODE_USER,
+	MODE_KERNEL
+};
+
+struct dso {
+	/* The key: the build id in hex or, for lack of one, any other text that starts with '['. */
+	const char *identity;
+	const char *name; /* as shown: "libc.so.6", "[kernel]" */
+	const char *path; /* may be NULL */
+	enum mode mode;
+};
+
+/* One instruction of a function, with what annotate shows beside it. Strings may be NULL. */
+struct instruction {
+	u64 address;
+	u8 length;
+	u8 bytes[15];
+	u32 line;
+	const char *file;
+	const char *source;  /* the text of that line */
+	const char *inlined; /* innermost first: "lookup (map.h:12) < find (db.c:80)" */
+	const char *target;  /* the name of the address that it branches or refers to */
+	const char *type, *field;
+};
+
+struct listing {
+	const char *missing; /* why there are no instructions, or no source lines; or NULL */
+	bool is_32bit;
+	ARRAY(struct instruction) instructions;
+};
+
+struct function {
+	/* The key. The name is part of it because JIT code and BPF programs reuse addresses. */
+	const char *name; /* "[unknown]", with start 0, for a binary's addresses without bounds */
+	u64 start;	  /* as objdump shows it */
+	u64 dso;
+	/* Not the key. */
+	u64 size;
+	struct listing *listing; /* NULL until asked for; owned by the profile */
+};
+
+struct location {
+	/* The key. */
+	u64 address; /* as objdump shows it; 0 without KEEP_IP */
+	u64 function;
+	/* Under KEEP_LINES and KEEP_TYPES; NULL where unknown. */
+	const char *file;
+	const char *type;  /* "node" */
+	const char *field; /* "node.next" */
+	u32 line;
+	bool described; /* these were looked up, whatever was found */
+};
+
+/* Who ran. NULL and NO_NUMBER stand for unknown or not kept. */
+enum {
+	CONTEXT_UNKNOWN,
+	CONTEXT_OVERFLOW
+};
+
+struct context {
+	const char *comm;
+	const char *cgroup; /* the path below the hierarchy's root */
+	s32 pid, tid, cpu;
+	int16_t node, ccx;
+};
+
+/* A stack is the number of its innermost caller's frame. Outer frames have lower numbers. */
+enum {
+	STACK_NONE
+};
+
+struct frame {
+	u32 location; /* of the call: the return address less 1 */
+	u32 caller;
+};
+
+/* The data that an op touched. DATUM_OVERFLOW: there was an address, but no room for it. */
+enum {
+	DATUM_NONE,
+	DATUM_OVERFLOW
+};
+
+struct datum {
+	/* The key. */
+	const char *map;    /* "[heap]", "[stack]", "[anon]", a file's name...; NULL if unknown */
+	const char *symbol; /* the global variable, or NULL */
+	u64 address, physical; /* 0 if unknown, folded away, or without KEEP_DATA_ADDRESS */
+	u64 dso_address;       /* where @symbol's binary has this byte, under KEEP_DATA_ADDRESS */
+	u32 dso;	       /* of @symbol */
+	s32 node;
+	/* Under KEEP_TYPES: the variable and member at this byte, "counters.hits"; or NULL. */
+	const char *field;
+};
+
+struct row_key {
+	union outcome outcome;
+	u32 location, context, stack;
+	u32 datum : 26;
+	u32 event : 6;
+};
+
+struct row {
+	struct row_key key;
+	struct sums sums;
+};
+
+struct profile {
+	/* Differs between profiles, and changes when entries are renumbered: it dates caches. */
+	u64 serial;
+	u32 keep;
+	size_t max_bytes; /* what profile__bound() holds it to */
+	u64 folded;	  /* samples that profile__bound() moved to [overflow] */
+	struct origin origin;
+	u32 nr_events;
+	struct event events[MAX_EVENTS];
+	ARRAY(const char *) notices;
+	struct pool strings;
+	struct table dsos, functions, locations, contexts, frames, data, rows;
+};
+
+/* Adds to @keep what its bits need. */
+u32 keep__complete(u32 keep);
+
+struct profile *profile__new(u32 keep);
+void profile__free(struct profile *profile);
+size_t profile__bytes(const struct profile *profile);
+
+const char *profile__string(struct profile *profile, const char *text);
+/* Adds a sentence, once. Past MAX_NOTICES, a last one says that there were more. */
+PRINTF_LIKE(2, 3) void profile__notice(struct profile *profile, const char *format, ...);
+void profile__set_origin(struct profile *profile, const struct origin *origin);
+/*
+ * The number of the event with that name and unit, or -E2BIG. To one that exists, it adds the
+ * counters, and leaves the features that both have.
+ */
+int profile__add_event(struct profile *profile, const struct event *event);
+
+/* These leave out what the profile does not keep, and fill in what an entry still lacks. */
+u32 profile__intern_dso(struct profile *profile, const struct dso *dso);
+u32 profile__intern_function(struct profile *profile, u32 dso, u64 start, u64 size,
+			     const char *name);
+u32 profile__intern_location(struct profile *profile, u32 function, u64 address);
+u32 profile__intern_context(struct profile *profile, const struct context *context);
+u32 profile__intern_frame(struct profile *profile, u32 location, u32 caller);
+u32 profile__intern_datum(struct profile *profile, const struct datum *datum);
+/* Copies @details' file, line, type and field, and marks the location as described. */
+void profile__describe_location(struct profile *profile, u32 location,
+				const struct location *details);
+/* Copies @listing, with its strings. */
+void profile__set_listing(struct profile *profile, u32 function, const struct listing *listing);
+
+void sums__add(struct sums *to, const struct sums *from);
+void profile__add(struct profile *profile, const struct row_key *key, const struct sums *sums);
+/* Adds to [overflow]. @outcome is all zero if it is not known. */
+void profile__add_overflow(struct profile *profile, u32 event, union outcome outcome,
+			   const struct sums *sums);
+
+#define PROFILE_ACCESSOR(type, table)                                                     \
+	static inline struct type *profile__##type(const struct profile *profile, u32 id) \
+	{                                                                                 \
+		return table__at(&profile->table, id);                                    \
+	}
+
+PROFILE_ACCESSOR(dso, dsos)
+PROFILE_ACCESSOR(function, functions)
+PROFILE_ACCESSOR(location, locations)
+PROFILE_ACCESSOR(context, contexts)
+PROFILE_ACCESSOR(frame, frames)
+PROFILE_ACCESSOR(datum, data)
+PROFILE_ACCESSOR(row, rows)
+
+static inline struct function *profile__function_at(const struct profile *profile, u32 location)
+{
+	return profile__function(profile, profile__location(profile, location)->function);
+}
+
+#endif
