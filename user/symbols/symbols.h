@@ -1,0 +1,94 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * From addresses to names. A source tells what processes do, in time order, and hands over
+ * counts; this names them and adds them to a profile. One thread at a time.
+ *
+ * Pids are those of the source's pid namespace, and all times are on the source's one clock.
+ */
+#ifndef IBSPROF_SYMBOLS_SYMBOLS_H
+#define IBSPROF_SYMBOLS_SYMBOLS_H
+
+#include "profile/profile.h"
+
+#define MAX_BUILD_ID_SIZE 20
+
+struct symbols;
+
+struct symbols_config {
+	bool live; /* processes are this machine's, now: /proc may be asked about them */
+	u32 keep;  /* what will be asked for, so that data mappings are tracked only if needed */
+	size_t cache_bytes; /* the bound on parsed files; 0 for the default */
+};
+
+struct build_id {
+	u8 size; /* 0 if unknown */
+	u8 bytes[MAX_BUILD_ID_SIZE];
+};
+
+/* As in perf's MMAP2 record. For a perf.data's kernel and module mappings, @pid is -1. */
+struct mapping_event {
+	s32 pid, tid;
+	u64 time;
+	u64 start, length, offset;
+	u32 major, minor;
+	u64 inode, generation; /* 0 if unknown */
+	struct build_id build_id;
+	bool executable, shared;
+	const char *path;
+};
+
+/* Samples that have all of this in common. What the source does not know is 0 or NO_NUMBER. */
+struct raw_count {
+	u32 event;
+	union outcome outcome;
+	struct sums sums;
+	u64 time; /* of the first of them */
+	s32 pid, tid, cpu;
+	const char *comm; /* the process's, if the source knows it better than the events do */
+	u64 cgroup;	  /* its id */
+	u64 ip;
+	bool ip_invalid;
+	bool kernel;
+	/*
+	 * Callers, innermost first, without the sampled IP: kernel frames, then user frames. Each
+	 * is a return address, but for a kernel sample's first user frame, where it entered.
+	 */
+	const u64 *callers;
+	u32 nr_kernel_callers, nr_user_callers;
+	u64 data_address, physical_address;
+	bool data_overflowed; /* there was an address, but the source had no room for it */
+};
+
+struct symbols *symbols__new(const struct symbols_config *config);
+void symbols__free(struct symbols *symbols);
+
+/* Live only: learns the processes that exist, or those in @pids. Call once events are flowing. */
+void symbols__scan_processes(struct symbols *symbols, const u32 *pids, size_t nr_pids);
+void symbols__on_mapping(struct symbols *symbols, const struct mapping_event *event);
+void symbols__on_comm(struct symbols *symbols, s32 pid, s32 tid, u64 time, const char *comm,
+		      bool exec);
+/* For threads too, which have @pid equal to @parent. */
+void symbols__on_fork(struct symbols *symbols, s32 pid, s32 tid, s32 parent, u64 time);
+void symbols__on_exit(struct symbols *symbols, s32 pid, s32 tid, u64 time);
+/* A BPF program or trampoline came or went. */
+void symbols__on_kernel_symbol(struct symbols *symbols, u64 time, u64 address, u32 length,
+			       const char *name, bool removed);
+void symbols__on_cgroup(struct symbols *symbols, u64 id, const char *path);
+/* Events were lost up to @time, so what is known of any process may be out of date. */
+void symbols__on_lost_events(struct symbols *symbols, u64 time);
+
+/* For a recording: what its header says of files and of the machine. */
+void symbols__expect_build_id(struct symbols *symbols, const char *path, bool kernel,
+			      const struct build_id *build_id);
+void symbols__set_cpu(struct symbols *symbols, u32 cpu, int node, int ccx);
+void symbols__add_node_memory(struct symbols *symbols, int node, u64 start, u64 size);
+
+/* Names @count, as far as the profile keeps, and adds it. Notices go to the profile too. */
+void symbols__count(struct symbols *symbols, struct profile *profile,
+		    const struct raw_count *count);
+/* Ends a batch of events and counts. What ended two batches ago is forgotten. */
+void symbols__end_batch(struct symbols *symbols, struct profile *profile);
+/* After the last count: whatever was too slow to do between drains, such as debuginfod. */
+void symbols__finish(struct symbols *symbols, struct profile *profile);
+
+#endif
