@@ -1,0 +1,19 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What tests import. docs/testing.md shows how to use it."""
+
+import pytest
+
+from .binary import Binary, workload
+from .machine import CPUS, KERNELS
+from .paths import BUILD, IBSPROF, ROOT, SANITIZED
+from .process import Result, by, run, wait_until
+from .records import HERE, branch, fetch, load, op, pack, store
+
+guests = pytest.mark.guests
+needs_root = pytest.mark.root
+
+__all__ = [
+    "BUILD", "CPUS", "HERE", "IBSPROF", "KERNELS", "ROOT", "SANITIZED", "Binary", "Result",
+    "branch", "by", "fetch", "guests", "load", "needs_root", "op", "pack", "run", "store",
+    "wait_until", "workload",
+]

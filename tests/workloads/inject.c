@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A process for injected samples to land in: inject STEP...
+ *
+ *   FILE        inject these records        repeat=N    inject each later FILE N times
+ *   cpu=N       move to that CPU            sleep=S     sleep for S seconds
+ *   touch=PATH  create that file            wait=PATH   sleep until that file exists
+ *   spin=S      run the functions below for S seconds
+ */
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "inject.h"
+
+#define TARGET __attribute__((noinline, used))
+
+struct node {
+	struct node *next;
+	long key;
+	long value;
+};
+
+struct counters {
+	long produced;
+	long consumed;
+};
+
+struct node nodes[64];
+struct counters counters __attribute__((aligned(64)));
+long table[4096] __attribute__((aligned(64)));
+
+TARGET long alpha(const struct node *node);
+TARGET long beta(long count);
+TARGET void omega(long value);
+TARGET long delta(long value);
+TARGET void sled(void);
+
+long alpha(const struct node *node)
+{
+	long sum = 0;
+
+	for (; node; node = node->next)
+		sum += node->value;
+	return sum;
+}
+
+long beta(long count)
+{
+	long sum = 0;
+
+	for (long i = 0; i < count; i++)
+		sum += table[i];
+	return sum;
+}
+
+void omega(long value)
+{
+	counters.produced += value;
+}
+
+long delta(long value)
+{
+	if (value & 1)
+		return alpha(nodes) + 1;
+	return counters.consumed++;
+}
+
+/* 4,096 one-byte instructions, for tests that need many distinct addresses. */
+void sled(void)
+{
+	__asm__ volatile(".rept 4096; nop; .endr");
+}
+
+static double now(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+static void spin(double seconds)
+{
+	for (double end = now() + seconds; now() < end;)
+		for (long i = 0; i < 100; i++)
+			omega(beta(4096 - i) + delta(i));
+}
+
+static void move_to(long cpu)
+{
+	cpu_set_t set;
+
+	CPU_ZERO(&set);
+	CPU_SET(cpu, &set);
+	if (sched_setaffinity(0, sizeof(set), &set))
+		err(1, "cannot move to CPU %ld", cpu);
+}
+
+static void touch(const char *path)
+{
+	int fd = creat(path, 0644);
+
+	if (fd < 0)
+		err(1, "%s", path);
+	close(fd);
+}
+
+static const char *value_of(const char *step, const char *name)
+{
+	return strncmp(step, name, strlen(name)) == 0 ? step + strlen(name) : NULL;
+}
+
+int main(int argc, char **argv)
+{
+	long repeat = 1;
+
+	for (int i = 1; i < argc; i++) {
+		const char *step = argv[i], *value;
+
+		if ((value = value_of(step, "repeat=")))
+			repeat = strtol(value, NULL, 10);
+		else if ((value = value_of(step, "cpu=")))
+			move_to(strtol(value, NULL, 10));
+		else if ((value = value_of(step, "sleep=")))
+			usleep((useconds_t)(strtod(value, NULL) * 1e6));
+		else if ((value = value_of(step, "spin=")))
+			spin(strtod(value, NULL));
+		else if ((value = value_of(step, "touch=")))
+			touch(value);
+		else if ((value = value_of(step, "wait=")))
+			while (access(value, F_OK))
+				usleep(20000);
+		else
+			for (long n = 0; n < repeat; n++)
+				inject_file(step);
+	}
+	return 0;
+}
