@@ -15,9 +15,19 @@ BPF_CFLAGS = -target bpf -mcpu=v3 -D__TARGET_ARCH_x86 -O2 -g -Wall -Wextra $(if 
 LIBS := -Wl,--as-needed -lbpf -ldw -lelf -liberty -lZydis -ljansson -lsqlite3 -lncursesw -ltinfo \
 	-lmicrohttpd -lprotobuf-c -lzstd -llzma -lz -lcap -lm
 
+BUILD_PACKAGES := gcc make libc6-dev clang bpftool libbpf-dev libelf-dev libdw-dev libiberty-dev \
+		  libzydis-dev libjansson-dev libsqlite3-dev libncurses-dev libmicrohttpd-dev \
+		  libprotobuf-c-dev protobuf-c-compiler libzstd-dev liblzma-dev zlib1g-dev \
+		  libcap-dev libxxhash-dev libdebuginfod-dev
+
+# For the targets that start a make of their own, unless the caller has chosen with -j.
+JOBS ?= $(shell nproc)
+PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
+MAKEFLAGS += --no-print-directory
+
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all clean
+.PHONY: all clean deps
 all: $(BUILD)/ibsprof $(BUILD)/ibs-top
 
 # A folder with generated sources adds to GENERATED and OBJECTS in a build.mk of its own.
@@ -50,8 +60,11 @@ $(BUILD)/ibsprof: $(BUILD)/user/cmd/main.o $(BUILD)/libibsprof.a
 $(BUILD)/ibs-top: $(BUILD)/ibsprof
 	ln -sf ibsprof $@
 
+deps:
+	@scripts/install-packages $(BUILD_PACKAGES)
+
 clean:
 	$(RM) -r $(BUILD)
 
-include $(wildcard tests/tests.mk tests/bench/bench.mk)
+include $(wildcard tests/tests.mk tests/bench/bench.mk scripts/*.mk)
 -include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 # Builds and runs the tests. docs/testing.md describes the targets.
 PYTHON ?= /usr/bin/python3
-JOBS ?= $(shell nproc)
+HARNESS = BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) -B -m
+packages_in = $(shell sed 's/#.*//' $(1))
 
 # A workload is the subject of a profile, so it is built the same whatever CFLAGS says. A file
 # tests/workloads/NAME.mk can add to one program's WORKLOAD_FLAGS.
@@ -40,18 +41,59 @@ $(BUILD)/tests/unit/helpers.a: $(UNIT_HELPERS)
 $(UNIT_TESTS): %: %.o $(BUILD)/tests/unit/helpers.a $(BUILD)/libibsprof.a
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) $^ $(LIBS) -lcmocka -o $@
 
-# T names files or folders, K is a pytest -k expression. A part of the suite runs in one process,
-# and builds only the unit tests that it names.
+# T names files or folders, K is a pytest -k expression. A part of the suite installs nothing, runs
+# in one process, and builds only the unit tests that it names.
 T ?= tests
-WORKERS ?= $(if $(K)$(filter-out tests,$(T)),0,$(JOBS))
+PART = $(K)$(filter-out tests,$(T))
+WORKERS ?= $(if $(PART),0,$(JOBS))
 CHOSEN_UNIT_TESTS = $(if $(filter tests tests/ tests/unit tests/unit/,$(T)),$(UNIT_TESTS), \
 			 $(patsubst %.c,$(BUILD)/%,$(filter %_test.c,$(T))))
-PYTEST = BUILD=$(BUILD) PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest -q \
-	 $(if $(filter-out 0,$(WORKERS)),-n $(WORKERS) --dist loadgroup) $(if $(K),-k '$(K)') $(PYTEST_FLAGS)
+PYTEST = BUILD=$(BUILD) $(PYTHON) -B -m pytest -q $(if $(K),-k '$(K)') $(PYTEST_FLAGS) \
+	 $(if $(filter-out 0,$(WORKERS)),-n $(WORKERS) --dist loadgroup --durations=10)
 
-.PHONY: workloads test-programs test
+.PHONY: workloads test-deps test-programs test test-sanitize test-newest demo demo-vm
 workloads: $(WORKLOADS)
-test-programs: $(if $(filter-out %_test.c,$(T)),all $(WORKLOADS)) $(CHOSEN_UNIT_TESTS)
 
-test: test-programs
+# Without root we go on, to run what we can.
+test-deps:
+	@scripts/install-packages $(BUILD_PACKAGES) $(call packages_in,tests/packages/*.txt) || \
+		[ "$$(id -u)" != 0 ]
+
+# Only a head start, beside the compiler: the tests report a kernel that cannot be had.
+guest-kernel/%:
+	@$(HARNESS) harness.prepare $* >/dev/null 2>&1 || true
+
+test-programs: $(if $(PART),,guest-kernel/6.1 guest-kernel/6.12) \
+	       $(if $(filter-out %_test.c,$(T)),all $(WORKLOADS)) $(CHOSEN_UNIT_TESTS)
+
+test: $(if $(PART),,test-deps)
+	@$(MAKE) -s $(if $(PART),,$(PARALLEL)) test-programs
 	@$(PYTEST) $(T)
+
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+
+test-sanitize:
+	@SANITIZE=1 UBSAN_OPTIONS=print_stacktrace=1 \
+		$(MAKE) test BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g $(SANITIZERS)'
+
+# That guest runs Debian 13's programs, so ibsprof is built there, by its compilers and libraries.
+NEWEST_PACKAGES := tmux curl procps binutils
+
+test-newest: test-deps
+	@scripts/install-packages debootstrap
+	@$(MAKE) -s $(PARALLEL) all workloads
+	@tree=$$($(HARNESS) harness.prepare newest) && tests/vm/model/in-tree "$$tree" sh -c \
+		'scripts/install-packages $(BUILD_PACKAGES) $(NEWEST_PACKAGES) && \
+		 make -s -j$(JOBS) BUILD=$(BUILD)/newest'
+	@$(PYTEST) --kernel=newest $(if $(filter tests,$(T)),tests/vm,$(T))
+
+demo: deps
+	@echo "Building, then profiling tests/workloads/demo.c for three seconds."
+	@$(MAKE) -s $(PARALLEL) all $(WORKLOAD_DIR)/demo
+	$(BUILD)/ibsprof report -- $(WORKLOAD_DIR)/demo
+
+# ARGS replaces "report": ARGS='annotate chase_pointers'
+demo-vm:
+	@scripts/install-packages $(BUILD_PACKAGES) $(call packages_in,tests/packages/harness.txt)
+	@$(MAKE) -s $(PARALLEL) all $(WORKLOAD_DIR)/demo $(WORKLOAD_DIR)/inject.so
+	@$(HARNESS) harness.demo $(ARGS)

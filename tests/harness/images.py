@@ -44,7 +44,7 @@ def _made_by(name, sources, script, *arguments):
 
 def newest_tree():
     """A Debian 13 tree with the newest kernel and perf."""
-    return _made_by("newest", ("build-newest", *MODEL_SOURCES), "build-newest")
+    return _made_by("newest", ("build-newest", "in-tree", *MODEL_SOURCES), "build-newest")
 
 
 def kernel(series):

@@ -81,12 +81,19 @@ class GuestSlot:
 
     def __init__(self):
         self.guest = None
+        self.broken = {}
 
     def get(self, config):
+        if config in self.broken:
+            pytest.fail(f"this guest did not start for an earlier test: {self.broken[config]}")
         guest = self.guest
         if not (guest and guest.config == config and guest.reusable and guest.machine.alive()):
             self.close()
-            self.guest = Guest(config)
+            try:
+                self.guest = Guest(config)
+            except AssertionError as error:  # from the kernel's build, which would only fail again
+                self.broken[config] = error
+                raise
         return self.guest
 
     def close(self):
