@@ -164,7 +164,8 @@ class Machine:
         return self.qemu.poll() is None
 
     def console(self):
-        return Path(self.log.name).read_text(errors="replace")
+        lines = Path(self.log.name).read_text(errors="replace").splitlines()
+        return "\n".join(line for line in lines if "TCG doesn't support" not in line)
 
     def stop(self):
         self.qemu.kill()

@@ -61,3 +61,10 @@ def test_commands_files_and_timeouts(guest):
     with pytest.raises(AssertionError, match="still running"):
         guest.run("sleep 1000", timeout=0.1)
     assert "No such device" in guest.run(guest.injecting("inject", op()), status=1).stderr
+
+
+def test_a_stalled_cpu_is_silent_until_its_event_restarts(guest):
+    records = guest.records(op())
+    stalled = f"echo 1 >/proc/ibs_stall; inject cpu=0 {records} && ! inject cpu=1 {records}"
+    guest.run(f"{RECORD} sh -c '{stalled}' && {RECORD} inject cpu=1 {records}")
+    assert guest.delivered().op == 2
