@@ -71,7 +71,7 @@ def ibsprof(tmp_path, spawn):
 
 @pytest.fixture(scope="session")
 def compile_workload(tmp_path_factory):
-    """compile_workload(SOURCE, FLAG...) builds a Binary from text, a Path or a file of workloads/."""
+    """compile_workload(SOURCE, FLAG...) builds text, a Path or a file of workloads/."""
     serial = itertools.count()
     workloads = ROOT / "tests/workloads"
 
@@ -83,7 +83,17 @@ def compile_workload(tmp_path_factory):
             path = folder / f"{name or 'workload'}{suffix}"
             path.write_text(source)
         output = folder / (name or path.stem)
-        run(compiler, "-O2", "-g", "-D_GNU_SOURCE", f"-I{workloads}", path, "-o", output, *words(*flags))
+        run(
+            compiler,
+            "-O2",
+            "-g",
+            "-D_GNU_SOURCE",
+            f"-I{workloads}",
+            path,
+            "-o",
+            output,
+            *words(*flags),
+        )
         return Binary(output)
 
     return build
@@ -93,5 +103,5 @@ def compile_workload(tmp_path_factory):
 def shared_data():
     """The folder of other people's data, which is no part of the repository."""
     if not (SHARED / "data").is_dir():
-        pytest.skip(f"{SHARED / 'data'} is absent: IBSPROF_SHARED names the folder that holds data/")
+        pytest.skip(f"{SHARED / 'data'} is absent: IBSPROF_SHARED names its parent")
     return SHARED / "data"

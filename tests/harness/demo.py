@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Invented but plausible samples in the demo's real instructions. As a program, it is make demo-vm."""
+"""Invented samples in the demo's real instructions. As a program, this is make demo-vm."""
 
 import random
 import shlex
@@ -35,13 +35,26 @@ class Sampler:
         source, outcome = self.pick(sources), self.pick(tlb)
         latency, refill = self.around(LATENCY[source]), self.around(REFILL[outcome])
         offset = self.random.randrange(0, span, 64) + field
-        return kind(rip, source, tlb=outcome, miss_lat=latency, tlb_refill_lat=refill,
-                    lin=self.demo.address(variable, offset), phys=(256 << 20) + offset, mem_width=4,
-                    open_mem_reqs=open_misses * (source != "l1"), **self.cycles(latency + refill))
+        return kind(
+            rip,
+            source,
+            tlb=outcome,
+            miss_lat=latency,
+            tlb_refill_lat=refill,
+            lin=self.demo.address(variable, offset),
+            phys=(256 << 20) + offset,
+            mem_width=4,
+            open_mem_reqs=open_misses * (source != "l1"),
+            **self.cycles(latency + refill),
+        )
 
     def jump(self, rip, mispredicted=0.0, taken=1.0):
-        return branch(rip, brn_misp=self.random.random() < mispredicted,
-                      brn_taken=self.random.random() < taken, **self.cycles())
+        return branch(
+            rip,
+            brn_misp=self.random.random() < mispredicted,
+            brn_taken=self.random.random() < taken,
+            **self.cycles(),
+        )
 
     def loop(self, function):
         """The instructions between the function's last backward jump and its target."""
@@ -69,8 +82,11 @@ class Sampler:
 
     def function(self, name, iterations):
         special = getattr(self, name)
-        return [special(rip, text) or (self.jump(rip) if text[0] == "j" else op(rip, **self.cycles()))
-                for rip, text in self.loop(name) * iterations if "nop" not in text]
+        return [
+            special(rip, text) or (self.jump(rip) if text[0] == "j" else op(rip, **self.cycles()))
+            for rip, text in self.loop(name) * iterations
+            if "nop" not in text
+        ]
 
 
 def demo_samples(seed=1):
@@ -81,12 +97,15 @@ def demo_samples(seed=1):
 
 
 def main(arguments):
-    print("Starting a virtual Zen 4. The first run downloads a kernel, which takes a minute.", flush=True)
+    print("Starting a virtual Zen 4. The first run downloads a kernel.", flush=True)
     guest = Guest(Config())
     command = shlex.join(["ibsprof", *(arguments or ["report"])])
-    result = guest.run(f"COLUMNS={shutil.get_terminal_size((100, 24)).columns} {command} -- "
-                       + guest.injecting("demo", demo_samples()), status=None)
-    print("MODELLED samples: the code is tests/workloads/demo.c, but the register values are invented.")
+    result = guest.run(
+        f"COLUMNS={shutil.get_terminal_size((100, 24)).columns} {command} -- "
+        + guest.injecting("demo", demo_samples()),
+        status=None,
+    )
+    print("MODELLED samples: the code is the demo's, but the register values are invented.")
     print(f"\n$ {command} -- demo\n{result.stdout}{result.stderr}", end="")
     return result.status
 

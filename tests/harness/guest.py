@@ -75,8 +75,11 @@ class Guest:
     def _install_programs(self):
         """Into memory, where files have ordinary inodes and cost the least to run."""
         ibsprof = BUILD / "newest/ibsprof" if self.kernel == "newest" else IBSPROF
-        programs = [path for path in (ibsprof, *WORKLOADS.glob("*"))
-                    if path.is_file() and os.access(path, os.X_OK)]
+        programs = [
+            path
+            for path in (ibsprof, *WORKLOADS.glob("*"))
+            if path.is_file() and os.access(path, os.X_OK)
+        ]
         visible = [str(path) for path in programs if path.is_relative_to(ROOT)]
         copy = f"/opt/busybox cp {shlex.join(visible)} /opt/bin && " if visible else ""
         self.run(f"{copy}/opt/busybox ln -s ibsprof /opt/bin/ibs-top")
@@ -91,8 +94,11 @@ class Guest:
         return self._jobs[slot]
 
     def _job(self, slot, command):
-        exports = "".join(f"export {name}={shlex.quote(os.environ[name])}; "
-                          for name in PASSED_ON if name in os.environ)
+        exports = "".join(
+            f"export {name}={shlex.quote(os.environ[name])}; "
+            for name in PASSED_ON
+            if name in os.environ
+        )
         return Job(self.machine, slot, f"{exports}cd {self.cwd}; ", command)
 
     def run(self, command, status=0, timeout=TIMEOUT):
@@ -147,11 +153,11 @@ class Guest:
         return self.write(f"records-{next(self._serial)}", records.pack(samples))
 
     def injecting(self, program, *samples):
-        """A command that starts any dynamically linked program, injects in it, and exits before main."""
+        """A command that injects inside any dynamically linked program, and exits before main."""
         return f"env LD_PRELOAD=/opt/bin/inject.so IBS_RECORDS={self.records(*samples)} {program}"
 
     def pattern(self, *samples, hz=1000):
-        """Makes every CPU cycle through the records in the background. With no records, stops it."""
+        """Makes every CPU cycle through the records in the background. With none, stops."""
         self.write("/sys/module/ibs_model/parameters/hz", str(hz))
         self.write("/proc/ibs_pattern", records.pack(samples, relative=False) or b"0")
 
@@ -175,7 +181,7 @@ class Guest:
         return self._results[function]
 
     def discard(self):
-        """Gives the next test a fresh guest: for after changes to sysctls, CPUs, mounts or the clock."""
+        """Gives the next test a fresh guest. For tests that change sysctls, CPUs or the clock."""
         self.reusable = False
 
     def begin_test(self):

@@ -54,7 +54,8 @@ def _hardware(config):
     family, model, caps = CPUS[config.cpu]
     image = images.image(config.kernel)
     options = shlex.split(f"""
-        -nodefaults -display none -no-reboot -m {MEMORY_MB}M -smp {config.cpus},sockets={config.nodes}
+        -nodefaults -display none -no-reboot -m {MEMORY_MB}M
+        -smp {config.cpus},sockets={config.nodes}
         -cpu EPYC,family={family},model={model}
         -device virtio-serial-pci,max_ports=2 -device virtserialport,chardev=jobs,nr=1
         -append 'console=ttyS0 quiet panic=-1 oops=panic mitigations=off cryptomgr.notests
@@ -76,7 +77,8 @@ def _folders(config):
     options = []
     for tag, path in (("usr", tree / "usr"), ("etc", tree / "etc"), ("checkout", ROOT)):
         quoted = str(path).replace(",", ",,")
-        options += ["-fsdev", f"local,id={tag},path={quoted},security_model=none,readonly=on,multidevs=remap"]
+        options += ["-fsdev", f"local,id={tag},path={quoted},readonly=on,"
+                    "security_model=none,multidevs=remap"]
     return options
 
 
@@ -91,8 +93,10 @@ class Machine:
             self.qemu = subprocess.Popen(
                 ["setpriv", "--pdeathsig", "KILL", QEMU, "-accel", f"tcg,thread={threads}",
                  "-chardev", f"socket,id=jobs,fd={jobs.fileno()}",
-                 "-chardev", f"socket,id=monitor,fd={monitor.fileno()}", "-mon", "monitor,mode=control",
-                 "-chardev", f"file,id=console,path={self.log.name},append=on", "-serial", "chardev:console",
+                 "-chardev", f"socket,id=monitor,fd={monitor.fileno()}",
+                 "-mon", "monitor,mode=control",
+                 "-chardev", f"file,id=console,path={self.log.name},append=on",
+                 "-serial", "chardev:console",
                  *_folders(config), *_hardware(config), *options],
                 stdin=subprocess.DEVNULL, stdout=self.log, stderr=self.log,
                 pass_fds=(jobs.fileno(), monitor.fileno()),

@@ -30,7 +30,9 @@ class Result:
         return self.raw_stderr.decode(errors="surrogateescape")
 
     def __repr__(self):
-        out, err = (raw[-6000:].decode(errors="replace") for raw in (self.raw_stdout, self.raw_stderr))
+        out, err = (
+            raw[-6000:].decode(errors="replace") for raw in (self.raw_stdout, self.raw_stderr)
+        )
         return f"$ {self.command}\nstatus {self.status}\n--- stdout\n{out}\n--- stderr\n{err}"
 
     def expect(self, status):
@@ -92,7 +94,9 @@ class Process:
             result = Result(self.command, 137, expired.stdout or b"", expired.stderr or b"")
             raise AssertionError(f"still running after {timeout} s:\n{result!r}") from None
         code = self.popen.returncode
-        return Result(self.command, code if code >= 0 else 128 - code, out or b"", err or b"").expect(status)
+        return Result(
+            self.command, code if code >= 0 else 128 - code, out or b"", err or b""
+        ).expect(status)
 
     def interrupt(self, status=0):
         """Ctrl-C: signals the whole group, then waits."""

@@ -134,8 +134,8 @@ def flatten(records):
 
 
 def pack(records, relative=True):
-    """Records, in lists of any depth, as the bytes that inject.h reads or, if not relative, the model."""
+    """Nested lists of records as bytes: for inject.h or, if not relative, for the model."""
     return b"".join(
-        struct.pack("<10Q", record.unit | (record.relative << 8 if relative else 0), *record.registers)
-        for record in flatten(records)
+        struct.pack("<BH5x9Q", each.unit, each.relative if relative else 0, *each.registers)
+        for each in flatten(records)
     )

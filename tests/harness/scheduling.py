@@ -24,8 +24,10 @@ def pytest_addoption(parser):
 
 
 def _configs(marker):
-    choices = {name: [value] if isinstance(value, (str, int)) else list(value)
-               for name, value in marker.kwargs.items()}
+    choices = {
+        name: [value] if isinstance(value, (str, int)) else list(value)
+        for name, value in marker.kwargs.items()
+    }
     return [Config(**dict(zip(choices, values))) for values in itertools.product(*choices.values())]
 
 

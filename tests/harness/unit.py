@@ -20,11 +20,17 @@ class CmockaFile(pytest.File):
 class CmockaProgram(pytest.Item):
     def runtest(self):
         program = BUILD / self.path.relative_to(ROOT).with_suffix("")
-        result = run(program, status=None, cwd=ROOT,
-                     env={"CMOCKA_MESSAGE_OUTPUT": "stdout", "IBSPROF_SHARED": str(SHARED)})
+        result = run(
+            program,
+            status=None,
+            cwd=ROOT,
+            env={"CMOCKA_MESSAGE_OUTPUT": "stdout", "IBSPROF_SHARED": str(SHARED)},
+        )
         cases = re.findall(r"\[ +(OK|FAILED|ERROR|SKIPPED) +\] (.*)$", result.stdout, re.MULTILINE)
         self.user_properties.append(("cases", dict(Counter(OUTCOMES[word] for word, _ in cases))))
-        self.user_properties.append(("skipped", [name for word, name in cases if word == "SKIPPED"]))
+        self.user_properties.append(
+            ("skipped", [name for word, name in cases if word == "SKIPPED"])
+        )
         result.expect(0)
         assert cases, f"no cmocka case ran:\n{result!r}"
 
