@@ -36,9 +36,9 @@ RETURNS_NONNULL void *array__grow(void *items, size_t nr, size_t *capacity, size
 				      sizeof(__typeof__((array)->items[0]))),          \
 	 &(array)->items[(array)->nr++])
 
-#define array__for_each(item, array)                               \
-	for (__typeof__(&(array)->items[0]) item = (array)->items; \
-	     (item) && (item) < (array)->items + (array)->nr; (item)++)
+#define array__for_each(item, array)                                                             \
+	for (__auto_type item = (array)->items; (item) && (item) < (array)->items + (array)->nr; \
+	     (item)++)
 
 #define array__free(array) \
 	(free((array)->items), (array)->items = NULL, (array)->nr = (array)->capacity = 0)

@@ -54,7 +54,7 @@ static void grow(struct table *table)
 {
 	if (table->capacity >= 1U << 30)
 		out_of_memory();
-	if (!table->capacity)
+	if (!table->seed)
 		table->seed = hash__random_seed();
 	table->capacity = table->capacity ? table->capacity * 2 : 16;
 	table->entries = xreallocarray(table->entries, table->capacity, table->entry_size);
