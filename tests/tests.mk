@@ -45,11 +45,17 @@ $(UNIT_TESTS): %: %.o $(BUILD)/tests/unit/helpers.a $(BUILD)/libibsprof.a
 # in one process, and builds only the unit tests that it names.
 T ?= tests
 PART = $(K)$(filter-out tests,$(T))
-WORKERS ?= $(if $(PART),0,$(JOBS))
+WORKERS ?= $(if $(PART),0,$(shell $(PYTHON) -c 'import xdist' 2>/dev/null && echo $(JOBS)))
+HAVE_CMOCKA = $(shell $(CC) -E -include cmocka.h -xc /dev/null >/dev/null 2>&1 && echo yes)
 CHOSEN_UNIT_TESTS = $(if $(filter tests tests/ tests/unit tests/unit/,$(T)),$(UNIT_TESTS), \
 			 $(patsubst %.c,$(BUILD)/%,$(filter %_test.c,$(T))))
-PYTEST = BUILD=$(BUILD) $(PYTHON) -B -m pytest -q $(if $(K),-k '$(K)') $(PYTEST_FLAGS) \
+PYTEST = BUILD=$(BUILD) $(if $(HAVE_CMOCKA),,NO_CMOCKA=1) $(PYTHON) -B -m pytest -q \
+	 $(if $(K),-k '$(K)') $(PYTEST_FLAGS) \
 	 $(if $(filter-out 0,$(WORKERS)),-n $(WORKERS) --dist loadgroup --durations=10)
+
+# What sudo make built goes back to the checkout's owner, or a later plain make could not write.
+RETURN_BUILD = [ "$${SUDO_UID:-}" != "$$(stat -c %u .)" ] || \
+	       chown -hR --reference=. $(if $(SANITIZE),$(dir $(BUILD)),$(BUILD))
 
 .PHONY: workloads test-deps test-programs test test-sanitize test-newest demo demo-vm
 workloads: $(WORKLOADS)
@@ -64,10 +70,12 @@ guest-kernel/%:
 	@$(HARNESS) harness.prepare $* >/dev/null 2>&1 || true
 
 test-programs: $(if $(PART),,guest-kernel/6.1 guest-kernel/6.12) \
-	       $(if $(filter-out %_test.c,$(T)),all $(WORKLOADS)) $(CHOSEN_UNIT_TESTS)
+	       $(if $(filter-out %_test.c,$(T)),all $(WORKLOADS)) \
+	       $(if $(HAVE_CMOCKA),$(CHOSEN_UNIT_TESTS))
 
 test: $(if $(PART),,test-deps)
 	@$(MAKE) -s $(if $(PART),,$(PARALLEL)) test-programs
+	@$(RETURN_BUILD)
 	@$(PYTEST) $(T)
 
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
@@ -85,15 +93,18 @@ test-newest: test-deps
 	@tree=$$($(HARNESS) harness.prepare newest) && tests/vm/model/in-tree "$$tree" sh -c \
 		'scripts/install-packages $(BUILD_PACKAGES) $(NEWEST_PACKAGES) && \
 		 make -s -j$(JOBS) BUILD=$(BUILD)/newest'
+	@$(RETURN_BUILD)
 	@$(PYTEST) --kernel=newest $(if $(filter tests,$(T)),tests/vm,$(T))
 
 demo: deps
 	@echo "Building, then profiling tests/workloads/demo.c for three seconds."
 	@$(MAKE) -s $(PARALLEL) all $(WORKLOAD_DIR)/demo
+	@$(RETURN_BUILD)
 	$(BUILD)/ibsprof report -- $(WORKLOAD_DIR)/demo
 
 # ARGS replaces "report": ARGS='annotate chase_pointers'
 demo-vm:
 	@scripts/install-packages $(BUILD_PACKAGES) $(call packages_in,tests/packages/harness.txt)
 	@$(MAKE) -s $(PARALLEL) all $(WORKLOAD_DIR)/demo $(WORKLOAD_DIR)/inject.so
+	@$(RETURN_BUILD)
 	@$(HARNESS) harness.demo $(ARGS)

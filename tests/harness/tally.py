@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """A pytest plugin that ends the run with one line: N passed, N failed, N skipped."""
 
+import os
 from collections import Counter
 
 from .paths import BUILD
@@ -33,6 +34,6 @@ class Tally:
         total = sum(self.tests.values(), Counter())
         line = f"{total['passed']} passed, {total['failed']} failed, {total['skipped']} skipped"
         print(line)
-        if BUILD.is_dir():
+        if os.access(BUILD, os.W_OK):
             (BUILD / "test-total").unlink(missing_ok=True)
             (BUILD / "test-total").write_text(line + "\n")

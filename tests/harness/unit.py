@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Runs the cmocka programs of tests/unit under pytest, and counts their cases."""
 
+import os
 import re
 from collections import Counter
 
@@ -19,6 +20,8 @@ class CmockaFile(pytest.File):
 
 class CmockaProgram(pytest.Item):
     def runtest(self):
+        if os.environ.get("NO_CMOCKA"):
+            pytest.skip("needs libcmocka-dev: sudo make test installs it")
         program = BUILD / self.path.relative_to(ROOT).with_suffix("")
         result = run(
             program,
@@ -34,7 +37,7 @@ class CmockaProgram(pytest.Item):
         result.expect(0)
         assert cases, f"no cmocka case ran:\n{result!r}"
 
-    def repr_failure(self, excinfo):
+    def repr_failure(self, excinfo, style=None):
         return str(excinfo.value)
 
     def reportinfo(self):
