@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Passing on what processes did, and adding up what the kernel lost. */
+#include "perfdata/sideband.h"
+
+#include <stdio.h>
+#include <sys/mman.h>
+
+#define MISC_DROPPED_BY_BPF (1 << 15)
+
+bool perf_sideband__changes_names(u32 type)
+{
+	return type == PERF_RECORD_MMAP || type == PERF_RECORD_MMAP2 || type == PERF_RECORD_COMM ||
+	       type == PERF_RECORD_FORK || type == PERF_RECORD_EXIT ||
+	       type == PERF_RECORD_KSYMBOL || type == PERF_RECORD_CGROUP;
+}
+
+bool perf_sideband__tells_of_loss(u32 type)
+{
+	return type == PERF_RECORD_LOST || type == PERF_RECORD_LOST_SAMPLES ||
+	       type == PERF_RECORD_THROTTLE;
+}
+
+static void read_file_identity(struct record *record, struct mapping_event *event)
+{
+	struct cursor *body = &record->body;
+
+	if (record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
+		u8 size = (u8)cursor__u32(body);
+
+		event->build_id.size = size <= MAX_BUILD_ID_SIZE ? size : 0;
+		cursor__copy(body, event->build_id.bytes, MAX_BUILD_ID_SIZE);
+		return;
+	}
+	event->major = cursor__u32(body);
+	event->minor = cursor__u32(body);
+	event->inode = cursor__u64(body);
+	event->generation = cursor__u64(body);
+}
+
+static void read_mapping(struct symbols *symbols, struct record *record, u64 time)
+{
+	u16 mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	struct mapping_event event = { .time = time };
+	struct cursor *body = &record->body;
+
+	event.pid = (s32)cursor__u32(body);
+	event.tid = (s32)cursor__u32(body);
+	event.start = cursor__u64(body);
+	event.length = cursor__u64(body);
+	event.offset = cursor__u64(body);
+	event.executable = !(record->misc & PERF_RECORD_MISC_MMAP_DATA);
+	if (record->type == PERF_RECORD_MMAP2) {
+		read_file_identity(record, &event);
+		cursor__u32(body); /* the protection, which perf leaves 0 for the kernel */
+		event.shared = cursor__u32(body) & MAP_SHARED;
+	}
+	event.path = cursor__text(body);
+	/* Old versions of perf let the kernel's mapping run round the end of memory. */
+	event.length = MIN(event.length, UINT64_MAX - event.start);
+	if (mode == PERF_RECORD_MISC_KERNEL)
+		event.pid = -1;
+	if (!body->overrun && event.length && mode != PERF_RECORD_MISC_GUEST_KERNEL &&
+	    mode != PERF_RECORD_MISC_GUEST_USER)
+		symbols__on_mapping(symbols, &event);
+}
+
+static void read_comm(struct recording *recording, struct record *record, u64 time)
+{
+	s32 pid = (s32)cursor__u32(&record->body), tid = (s32)cursor__u32(&record->body);
+	bool exec = record->misc & PERF_RECORD_MISC_COMM_EXEC;
+	const char *comm = cursor__text(&record->body);
+
+	if (record->body.overrun)
+		return;
+	if (exec && !*recording->first_program)
+		snprintf(recording->first_program, sizeof(recording->first_program), "%s", comm);
+	symbols__on_comm(recording->symbols, pid, tid, time, comm, exec);
+}
+
+static void read_task(struct symbols *symbols, struct record *record, u64 time)
+{
+	s32 pid = (s32)cursor__u32(&record->body), parent = (s32)cursor__u32(&record->body);
+	s32 tid = (s32)cursor__u32(&record->body);
+
+	if (record->body.overrun)
+		return;
+	if (record->type == PERF_RECORD_EXIT)
+		symbols__on_exit(symbols, pid, tid, time);
+	/* perf makes up a fork for each running process, which must not inherit any mappings. */
+	else if (pid == parent || !(record->misc & PERF_RECORD_MISC_FORK_EXEC))
+		symbols__on_fork(symbols, pid, tid, parent, time);
+}
+
+static void read_kernel_symbol(struct symbols *symbols, struct cursor *body, u64 time)
+{
+	u64 address = cursor__u64(body);
+	u32 length = cursor__u32(body), flags = cursor__u32(body) >> 16;
+	const char *name = cursor__text(body);
+
+	if (!body->overrun)
+		symbols__on_kernel_symbol(symbols, time, address, length, name,
+					  flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER);
+}
+
+static void read_cgroup(struct symbols *symbols, struct cursor *body)
+{
+	u64 id = cursor__u64(body);
+	const char *path = cursor__text(body);
+
+	if (!body->overrun)
+		symbols__on_cgroup(symbols, id, path);
+}
+
+static void read_lost_samples(struct attr *attr, struct record *record, u64 time)
+{
+	u64 count = cursor__u64(&record->body);
+
+	if (record->misc & MISC_DROPPED_BY_BPF)
+		attr->filtered += count;
+	else if (!time && attr->perf.read_format & PERF_FORMAT_LOST)
+		attr->lost_in_summary += count;
+	else
+		attr->lost_in_hardware += count;
+}
+
+static void read_lost_records(struct recording *recording, struct attr *attr, struct cursor *body,
+			      u64 time)
+{
+	struct attr *named = recording__attr_by_id(recording, cursor__u64(body));
+
+	(named ? named : attr)->lost_in_buffer += cursor__u64(body);
+	symbols__on_lost_events(recording->symbols, time);
+}
+
+void perf_sideband__read(struct recording *recording, struct attr *attr, struct record *record,
+			 u64 time)
+{
+	switch (record->type) {
+	case PERF_RECORD_MMAP:
+	case PERF_RECORD_MMAP2:
+		read_mapping(recording->symbols, record, time);
+		break;
+	case PERF_RECORD_COMM:
+		read_comm(recording, record, time);
+		break;
+	case PERF_RECORD_FORK:
+	case PERF_RECORD_EXIT:
+		read_task(recording->symbols, record, time);
+		break;
+	case PERF_RECORD_KSYMBOL:
+		read_kernel_symbol(recording->symbols, &record->body, time);
+		break;
+	case PERF_RECORD_CGROUP:
+		read_cgroup(recording->symbols, &record->body);
+		break;
+	case PERF_RECORD_LOST:
+		read_lost_records(recording, attr, &record->body, time);
+		break;
+	case PERF_RECORD_LOST_SAMPLES:
+		read_lost_samples(attr, record, time);
+		break;
+	case PERF_RECORD_THROTTLE:
+		recording->throttles++;
+		break;
+	default:
+		break;
+	}
+}
