@@ -1,0 +1,361 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A store over time: ranges, merging, limits, failures and readers beside the writer. */
+#include <fcntl.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#include "store/database.h"
+#include "store/history.h"
+#include "store_fixture.h"
+#include <cmocka.h>
+
+#define PATH "store"
+#define NOBODY 65534
+#define MINUTE(n) (FIXTURE_START_NS + SECONDS(60) * (n))
+
+static struct history *open_history(struct history_config config)
+{
+	struct history *history = NULL;
+	struct error error;
+
+	if (history__open(PATH, &config, &history, &error))
+		fail_msg("%s", error.message);
+	return history;
+}
+
+/* Returns the window's samples. */
+static u64 append(struct history *history, u64 end_ns, u32 nr_rows)
+{
+	struct profile *window = fixture__profile(end_ns, nr_rows);
+	u64 samples = fixture__totals(window).samples;
+	struct error error;
+
+	if (history__append(history, window, end_ns, &error))
+		fail_msg("%s", error.message);
+	profile__free(window);
+	return samples;
+}
+
+static u64 samples_between(u64 since_ns, u64 until_ns, const char *notice)
+{
+	struct profile *profile =
+		fixture__load(PATH, &(struct store_range){ since_ns, until_ns, NULL });
+	u64 samples = fixture__totals(profile).samples;
+	bool found = !notice;
+
+	array__for_each(text, &profile->notices)
+		found = found || strstr(*text, notice);
+	assert_true(found);
+	assert_int_equal(profile->origin.runs, 1);
+	profile__free(profile);
+	return samples;
+}
+
+static struct history_status status_of(const struct history *history)
+{
+	struct history_status status;
+
+	history__status(history, &status);
+	return status;
+}
+
+static void assert_no_overlap(void)
+{
+	span_list spans = { 0 };
+	struct database db;
+	struct error error;
+
+	assert_int_equal(database__open_for_reading(&db, PATH, &error), 0);
+	assert_int_equal(database__list_windows(&db, &spans, &error), 0);
+	for (size_t i = 1; i < spans.nr; i++)
+		assert_true(spans.items[i - 1].end_ns <= spans.items[i].start_ns);
+	array__free(&spans);
+	database__close(&db);
+}
+
+static void ranges_pick_windows_and_say_what_they_cover(UNUSED void **state)
+{
+	struct history *history = open_history((struct history_config){ 0 });
+	struct error error;
+	u64 samples[4];
+
+	assert_int_equal(fixture__try_load(PATH, NULL, &error), -ENODATA);
+	for (int i = 0; i < 4; i++)
+		samples[i] = append(history, MINUTE(i + 1), 30);
+	assert_int_equal(samples_between(MINUTE(1), MINUTE(3), "This covers"),
+			 samples[1] + samples[2]);
+	assert_int_equal(
+		samples_between(0, MINUTE(2) + SECONDS(10),
+				"really covers 2026-01-01 00:00:00 to 2026-01-01 00:02:00"),
+		samples[0] + samples[1]);
+	assert_int_equal(samples_between(MINUTE(2) + SECONDS(10), 0, "really covers"),
+			 samples[2] + samples[3]);
+	assert_int_equal(samples_between(MINUTE(3) + 1, MINUTE(3) + 2, "in 1 window."), samples[3]);
+	assert_int_equal(
+		fixture__try_load(PATH, &(struct store_range){ .since_ns = MINUTE(4) }, &error),
+		-ENODATA);
+	assert_non_null(strstr(error.message, "00:00:00 to 2026-01-01 00:04:00"));
+	append(history, MINUTE(10), 30);
+	samples_between(0, 0, "Nothing was sampled for 5.0 min");
+	history__close(history);
+}
+
+static void old_windows_are_merged_without_loss_and_then_dropped(UNUSED void **state)
+{
+	struct history *history =
+		open_history((struct history_config){ .retention_ns = SECONDS(5 * 3600) });
+	u64 first_ten = 0, all = 0, kept = 0;
+
+	for (int minute = 1; minute <= 240; minute++) {
+		u64 samples = append(history, MINUTE(minute), 10);
+
+		all += samples;
+		first_ten += minute <= 10 ? samples : 0;
+		kept += minute > 100 ? samples : 0;
+	}
+	assert_int_equal(status_of(history).windows, 12 + 120);
+	assert_int_equal(samples_between(0, 0, NULL), all);
+	assert_int_equal(samples_between(0, MINUTE(10), "in 1 window."), first_ten);
+	kept += append(history, MINUTE(401), 10);
+	assert_int_equal(status_of(history).since_ns, MINUTE(100));
+	assert_int_equal(samples_between(0, 0, NULL), kept);
+	assert_no_overlap();
+	history__close(history);
+}
+
+static u64 size_of(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) ? 0 : status.st_size;
+}
+
+/* SQLite calls this after every commit, when the log is at its longest. */
+static u64 peak_bytes;
+
+static int note_peak(UNUSED void *context, UNUSED sqlite3 *db, UNUSED const char *name,
+		     UNUSED int pages)
+{
+	peak_bytes = MAX(peak_bytes, size_of(PATH) + size_of(PATH "-wal") + size_of(PATH "-shm"));
+	return SQLITE_OK;
+}
+
+static sqlite3 *last_connection;
+
+static int note_connection(sqlite3 *db)
+{
+	last_connection = db;
+	return SQLITE_OK;
+}
+
+static void the_disk_cap_holds_at_every_commit(UNUSED void **state)
+{
+	static const u64 caps[] = { 3 << 20, 1 << 20 };
+	int minute = 0;
+
+	sqlite3_auto_extension((void (*)(void))note_connection);
+	for (size_t i = 0; i < ARRAY_SIZE(caps); i++) {
+		struct history *history =
+			open_history((struct history_config){ .max_disk_bytes = caps[i] });
+
+		sqlite3_wal_hook(last_connection, note_peak, NULL);
+		peak_bytes = status_of(history).disk_bytes;
+		for (int nr = 0; nr < 50; nr++) {
+			u64 samples = append(history, MINUTE(++minute), nr % 4 ? 500 : 3000);
+
+			assert_int_equal(samples_between(MINUTE(minute - 1), 0, NULL), samples);
+		}
+		assert_in_range(peak_bytes, caps[i] / 3, caps[i]);
+		assert_true(status_of(history).merged > 0);
+		assert_true(!i || status_of(history).dropped > 0);
+		assert_no_overlap();
+		history__close(history);
+	}
+	sqlite3_reset_auto_extension();
+}
+
+static void a_stuck_reader_stops_the_writing_before_the_cap(UNUSED void **state)
+{
+	struct history *history =
+		open_history((struct history_config){ .max_disk_bytes = 1 << 20 });
+	struct profile *window = fixture__profile(1, 100);
+	struct database reader;
+	struct error error;
+	int minute = 1, err = 0;
+
+	append(history, MINUTE(minute), 100);
+	assert_int_equal(database__open_for_reading(&reader, PATH, &error), 0);
+	while (!err && minute < 100)
+		err = history__append(history, window, MINUTE(++minute), &error);
+	assert_int_equal(err, -EBUSY);
+	assert_true(minute > 2);
+	assert_true(status_of(history).disk_bytes <= 1 << 20);
+	database__close(&reader);
+	append(history, MINUTE(minute), 100);
+	profile__free(window);
+	history__close(history);
+}
+
+static void writing_recovers_once_there_is_room(UNUSED void **state)
+{
+	struct history *history = open_history((struct history_config){ 0 });
+	struct profile *window = fixture__profile(1, 3000);
+	u64 samples = append(history, MINUTE(1), 100);
+	struct rlimit before, tight;
+	struct error error;
+	int err;
+
+	signal(SIGXFSZ, SIG_IGN);
+	getrlimit(RLIMIT_FSIZE, &before);
+	tight = (struct rlimit){ 64 << 10, before.rlim_max };
+	setrlimit(RLIMIT_FSIZE, &tight);
+	err = history__append(history, window, MINUTE(2), &error);
+	setrlimit(RLIMIT_FSIZE, &before);
+	assert_true(err < 0);
+	assert_int_equal(samples_between(0, 0, NULL), samples);
+	assert_int_equal(history__append(history, window, MINUTE(3), &error), 0);
+	assert_int_equal(samples_between(0, 0, NULL), samples + fixture__totals(window).samples);
+	profile__free(window);
+	history__close(history);
+}
+
+static void clock_jumps_and_restarts_leave_no_overlap(UNUSED void **state)
+{
+	struct history *history = open_history((struct history_config){ 0 });
+	u64 first = append(history, MINUTE(100), 10);
+	u64 second = append(history, MINUTE(101) - NS_PER_MS, 10), third;
+
+	assert_int_equal(status_of(history).since_ns, MINUTE(99));
+	history__close(history);
+	history = open_history((struct history_config){ 0 });
+	third = append(history, MINUTE(20), 10);
+	assert_no_overlap();
+	assert_int_equal(samples_between(MINUTE(17), MINUTE(18), NULL), first);
+	assert_int_equal(samples_between(MINUTE(18), MINUTE(19), NULL), second);
+	assert_int_equal(samples_between(MINUTE(19), 0, NULL), third);
+	history__close(history);
+}
+
+static void only_one_writer_and_only_of_a_store(UNUSED void **state)
+{
+	struct history *history = open_history((struct history_config){ 0 }), *other;
+	struct profile *saved = fixture__profile(1, 10), *loaded;
+	struct history_config config = { 0 };
+	struct error error;
+
+	assert_int_equal(history__open(PATH, &config, &other, &error), -EWOULDBLOCK);
+	history__close(history);
+	fixture__save(saved, "profile");
+	assert_int_equal(history__open("profile", &config, &other, &error), -ENOEXEC);
+	loaded = fixture__load("profile", NULL);
+	fixture__assert_equal(saved, loaded);
+	fixture__run_sql("foreign", "CREATE TABLE precious (x)");
+	assert_int_equal(history__open("foreign", &config, &other, &error), -ENOEXEC);
+	assert_int_equal(symlink("elsewhere", "link"), 0);
+	assert_int_equal(history__open("link", &config, &other, &error), -ELOOP);
+	profile__free(saved);
+	profile__free(loaded);
+}
+
+/* Appends equal windows until it is killed, and writes a byte to @fd after each. */
+static _Noreturn void write_for_ever(int fd, u64 minute)
+{
+	struct profile *window = fixture__profile(1, 60);
+	struct history *history;
+	struct error error;
+
+	if (history__open(PATH, &(struct history_config){ 0 }, &history, &error))
+		_exit(1);
+	while (!history__append(history, window, MINUTE(++minute), &error) && write(fd, "", 1) == 1)
+		;
+	_exit(1);
+}
+
+/* How many such windows the store holds, as seen by a user who cannot write here. */
+static u64 count_windows_as_nobody(u64 samples_each)
+{
+	bool root = !geteuid();
+	struct profile *profile = profile__new(0);
+	struct error error;
+	u64 windows;
+	int err;
+
+	assert_true(!root || !seteuid(NOBODY));
+	err = store__load(PATH, NULL, profile, &error);
+	assert_true(!root || !seteuid(0));
+	if (err)
+		fail_msg("%s", error.message);
+	windows = profile->origin.duration_ns / SECONDS(60);
+	assert_int_equal(fixture__totals(profile).samples, windows * samples_each);
+	profile__free(profile);
+	return windows;
+}
+
+static void fifty_kills_lose_no_finished_window(UNUSED void **state)
+{
+	struct profile *window = fixture__profile(1, 60);
+	u64 each = fixture__totals(window).samples, windows = 0;
+	unsigned int seed = 1;
+
+	umask(022);
+	for (int round = 0; round < 50; round++) {
+		u64 finished = windows + 1;
+		int fds[2], status;
+		pid_t writer;
+		char byte;
+
+		assert_int_equal(pipe(fds), 0);
+		writer = fork();
+		assert_true(writer >= 0);
+		if (!writer) {
+			close(fds[0]);
+			write_for_ever(fds[1], windows);
+		}
+		close(fds[1]);
+		assert_int_equal(read(fds[0], &byte, 1), 1);
+		if (round % 10 == 0)
+			assert_true(count_windows_as_nobody(each) >= finished);
+		usleep(rand_r(&seed) % 4000);
+		kill(writer, SIGKILL);
+		assert_int_equal(waitpid(writer, &status, 0), writer);
+		assert_true(WIFSIGNALED(status));
+		while (read(fds[0], &byte, 1) == 1)
+			finished++;
+		close(fds[0]);
+		windows = count_windows_as_nobody(each);
+		assert_in_range(windows, finished, finished + 1);
+	}
+	assert_no_overlap();
+	/* A copy may lack the index of the log. */
+	assert_int_equal(unlink(PATH "-shm"), 0);
+	assert_int_equal(count_windows_as_nobody(each), windows);
+	assert_int_equal(samples_between(0, 0, NULL), windows * each);
+	assert_int_not_equal(access(PATH "-shm", F_OK), 0);
+	history__close(open_history((struct history_config){ 0 }));
+	assert_int_equal(count_windows_as_nobody(each), windows);
+	assert_int_equal(unlink(PATH "-wal"), 0);
+	assert_int_equal(count_windows_as_nobody(each), windows);
+	profile__free(window);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		SCRATCH_TEST(ranges_pick_windows_and_say_what_they_cover),
+		SCRATCH_TEST(old_windows_are_merged_without_loss_and_then_dropped),
+		SCRATCH_TEST(the_disk_cap_holds_at_every_commit),
+		SCRATCH_TEST(a_stuck_reader_stops_the_writing_before_the_cap),
+		SCRATCH_TEST(writing_recovers_once_there_is_room),
+		SCRATCH_TEST(clock_jumps_and_restarts_leave_no_overlap),
+		SCRATCH_TEST(only_one_writer_and_only_of_a_store),
+		SCRATCH_TEST(fifty_kills_lose_no_finished_window),
+	};
+
+	setenv("TZ", "UTC", 1);
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
