@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The query's engine: splitting members into ordered groups. */
+#ifndef IBSPROF_QUERY_GROUPING_H
+#define IBSPROF_QUERY_GROUPING_H
+
+#include "query/query.h"
+
+struct row_key member__key(const struct profile *profile, struct member member);
+
+/*
+ * Reorders @parent's members so that each group's lie together, and returns how many groups
+ * there are. @out gets the first @limit of them (0: all), in the plan's order.
+ */
+size_t group__split(const struct result *result, const struct group *parent,
+		    const struct field *keys, size_t nr_keys, size_t limit, struct group **out);
+
+#endif
