@@ -21,4 +21,5 @@ void error__format(struct error *error, bool usage, const char *format, ...)
 	snprintf(error->message, sizeof(error->message), "%s", clean);
 	free(clean);
 	error->usage = usage;
+	error->status = 0;
 }

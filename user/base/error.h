@@ -8,6 +8,7 @@
 
 struct error {
 	bool usage; /* the command line is at fault: exit status 2 */
+	int status; /* if not 0, the exit status: 127 for a COMMAND that was not found */
 	char message[1024];
 };
 

@@ -289,6 +289,12 @@ int parse__numbers(const char *what, const char *text, u32 max, number_list *num
 	return 0;
 }
 
+bool numbers__contain(const number_list *numbers, u32 number)
+{
+	return numbers->nr &&
+	       bsearch(&number, numbers->items, numbers->nr, sizeof(number), compare_numbers);
+}
+
 static int fold(char letter)
 {
 	return letter == '-' ? '_' : tolower((u8)letter);

@@ -35,6 +35,8 @@ typedef ARRAY(struct field) field_list;
 int fields__add(field_list *fields, const char *name, const struct event *event,
 		struct error *error);
 void fields__add_column(field_list *fields, const struct column *column);
+/* One field for a column, even if the list has one of that name. */
+struct field field__of_column(const struct column *column);
 struct field *fields__find(const field_list *fields, const char *name);
 /* Resolves --weight: period, samples, latency, perf-mem, or any other measure that is a sum. */
 int field__from_weight(struct field *field, const char *name, const struct event *event,

@@ -54,7 +54,7 @@ static void add_once(field_list *fields, const struct field *field)
 	known->drop_rank = 0;
 }
 
-static struct field field_of(const struct column *column)
+struct field field__of_column(const struct column *column)
 {
 	struct field field = { .column = column };
 
@@ -66,7 +66,7 @@ static struct field field_of(const struct column *column)
 
 void fields__add_column(field_list *fields, const struct column *column)
 {
-	struct field field = field_of(column);
+	struct field field = field__of_column(column);
 
 	add_once(fields, &field);
 }
@@ -207,7 +207,7 @@ int field__from_weight(struct field *field, const char *name, const struct event
 	int err;
 
 	if (names_match(name, perf_mem_weight.name)) {
-		*field = field_of(&perf_mem_weight);
+		*field = field__of_column(&perf_mem_weight);
 		return 0;
 	}
 	err = fields__add(&found, name, event, error);

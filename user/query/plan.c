@@ -149,8 +149,11 @@ static int add_named(struct plan *plan, const word_list *names, field_list *meas
 static void add_shown_dimensions(struct plan *plan, u32 keep)
 {
 	array__for_each(key, &plan->keys) {
+		size_t used = strlen(plan->nesting);
 		word_list carried = { 0 };
 
+		snprintf(plan->nesting + used, sizeof(plan->nesting) - used, "%s%s",
+			 used ? " / " : "", key->heading);
 		fields__add_column(&plan->dimensions, key->column);
 		words__split(&carried, key->column->carries ?: "");
 		array__for_each(name, &carried) {

@@ -15,6 +15,7 @@ struct plan {
 	field_list order;      /* the measures that order */
 	field_list dimensions; /* to show: the keys, each followed by those that it carries */
 	field_list measures;   /* to show */
+	char nesting[128];     /* the keys' headings, as one for -H: "Function / Served by" */
 };
 
 /* The number of the event with that name; for NULL, op or else the one with most samples. */
