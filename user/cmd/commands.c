@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The table of commands. */
+#include "cmd/commands.h"
+
+#include "base/text.h"
+
+#pragma weak annotate_command
+#pragma weak top_command
+#pragma weak record_command
+#pragma weak diff_command
+#pragma weak export_command
+#pragma weak c2c_command
+#pragma weak numa_command
+#pragma weak dump_command
+#pragma weak serve_command
+#pragma weak doctor_command
+
+static const struct command *const commands[] = {
+	&report_command, &annotate_command, &top_command,    &record_command,
+	&diff_command,	 &export_command,   &c2c_command,    &numa_command,
+	&dump_command,	 &serve_command,    &doctor_command, &columns_command,
+};
+
+const struct command *commands__at(size_t index)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		if (commands[i] && !index--)
+			return commands[i];
+	}
+	return NULL;
+}
+
+int commands__find(const char *name, const struct command **command, struct error *error)
+{
+	struct suggestion suggestion = { .word = name };
+
+	for (size_t i = 0; (*command = commands__at(i)); i++) {
+		if (names_match(name, (*command)->name))
+			return 0;
+		suggestion__offer(&suggestion, (*command)->name);
+	}
+	if (name[0] == '-')
+		return error__usage(
+			error, "a command comes before %s, as in `ibsprof report -d 10`.", name);
+	if (suggestion.best)
+		return error__usage(error, "there is no command '%s'. Did you mean '%s'?", name,
+				    suggestion.best);
+	return error__usage(error, "there is no command '%s'. `ibsprof --help` lists them.", name);
+}

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The files behind -i: saved profiles, stores and perf.data. */
+#ifndef IBSPROF_CMD_INPUT_H
+#define IBSPROF_CMD_INPUT_H
+
+#include "cmd/arguments.h"
+#include "store/store.h"
+#include "symbols/symbols.h"
+
+extern const struct option_group input_options;
+
+struct input {
+	ARRAY(const char *) paths;
+	struct store_range range;
+};
+
+/* Call input__exit() whether it fails or not. */
+int input__parse(struct input *input, const struct arguments *arguments, struct error *error);
+void input__exit(struct input *input);
+/*
+ * Sums the files into an empty profile, with complete names, and clears the bits of its keep
+ * that any of them lacks. After a perf.data, *@symbols knows its binaries; the caller frees it.
+ */
+int input__load(const struct input *input, struct profile *profile, struct symbols **symbols,
+		struct error *error);
+
+#endif

@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Picks the command, and turns its result into an exit status. */
+#include <signal.h>
+#include <string.h>
+#include "base/file.h"
+#include "cmd/commands.h"
+
+enum {
+	STATUS_FAILURE = 1,
+	STATUS_USAGE = 2
+};
+
+static void do_nothing(int signal UNUSED)
+{
+}
+
+/*
+ * A closed pipe or a file size limit should fail a write, not end the program. A handler, unlike
+ * SIG_IGN, is not inherited by the command that we run.
+ */
+static void survive(int signal)
+{
+	struct sigaction action;
+
+	if (sigaction(signal, NULL, &action) || action.sa_handler == SIG_IGN)
+		return;
+	action = (struct sigaction){ .sa_handler = do_nothing, .sa_flags = SA_RESTART };
+	sigaction(signal, &action, NULL);
+}
+
+static int flush_output(struct error *error)
+{
+	return output_file__commit(&(struct output_file){ .stream = stdout }, error);
+}
+
+static int run_command(const char *name, int argc, char **argv, bool help, struct error *error)
+{
+	struct arguments arguments = { 0 };
+	const struct command *command;
+	int status = commands__find(name, &command, error);
+
+	status = status ?: arguments__parse(&arguments, command, argc, argv, error);
+	if (!status && (help || arguments.help)) {
+		help__print_command(command, stdout);
+		status = flush_output(error);
+	} else if (!status) {
+		status = command->run(&arguments, error);
+	}
+	arguments__exit(&arguments);
+	return status;
+}
+
+static int dispatch(int argc, char **argv, struct error *error)
+{
+	const char *first = argc > 1 ? argv[1] : "";
+
+	if (!strcmp(first, "--version") || !strcmp(first, "-V") || !strcmp(first, "version")) {
+		puts("ibsprof " IBSPROF_VERSION);
+		return flush_output(error);
+	}
+	if (argc && !strcmp(basename(argv[0]), "ibs-top"))
+		return run_command("top", argc, argv, false, error);
+	if (argc < 2) {
+		help__print_overview(stderr);
+		return STATUS_USAGE;
+	}
+	if (strcmp(first, "help") != 0 && strcmp(first, "--help") != 0 && strcmp(first, "-h") != 0)
+		return run_command(first, argc - 1, argv + 1, false, error);
+	if (argc > 2)
+		return run_command(argv[2], 1, argv + 2, true, error);
+	help__print_overview(stdout);
+	return flush_output(error);
+}
+
+int main(int argc, char **argv)
+{
+	struct error error = { 0 };
+	int status;
+
+	survive(SIGPIPE);
+	survive(SIGXFSZ);
+	status = dispatch(argc, argv, &error);
+	if (status >= 0)
+		return status;
+	/* Our reader has seen enough, as `head` does. */
+	if (status == -EPIPE)
+		return 0;
+	fprintf(stderr, "ibsprof: %s\n", *error.message ? error.message : strerror(-status));
+	return error.usage ? STATUS_USAGE : error.status ?: STATUS_FAILURE;
+}

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Where a command's samples come from: a collection, or files. */
+#ifndef IBSPROF_CMD_SOURCE_H
+#define IBSPROF_CMD_SOURCE_H
+
+#include "cmd/arguments.h"
+#include "cmd/input.h"
+#include "collect/collector.h"
+#include "query/view.h"
+
+/* -d and -a; then -e, the rate, the filters and what to keep. -i is in input_options. */
+extern const struct option_group run_options, sampling_options;
+
+struct source {
+	struct collect_config live; /* its keep is what -g, --data and --keep ask for */
+	u64 duration_ns;	    /* 0 is no limit */
+	struct input input;
+	const char *event; /* what -e picks from a file, or NULL */
+	/* Set by source__open(). */
+	struct symbols *symbols;     /* NULL for saved profiles */
+	struct collector *collector; /* NULL for files */
+	struct profile *profile;
+};
+
+/* Call source__exit() whether it fails or not. */
+int source__parse(struct source *source, const struct arguments *arguments, struct error *error);
+void source__exit(struct source *source);
+bool source__is_live(const struct source *source);
+
+/*
+ * Reads the files, or opens the collector. Either way the profile then has its events, so that
+ * a view can be checked before any time is spent. A file must have @needs, and may lack @wants.
+ */
+int source__open(struct source *source, u32 needs, u32 wants, struct error *error);
+/* Collects, if the source is live, and completes the names. */
+int source__run(struct source *source, struct error *error);
+/* Both, for one event under one view, whose event it sets. @wants is on top of the view's. */
+int source__load(struct source *source, struct view *view, u32 wants, struct error *error);
+
+/* A command's result, given that of printing: a COMMAND that failed decides it. */
+int source__status(const struct source *source, int err);
+
+#endif

@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0
+/* From the command line to a view and a presentation. */
+#include "cmd/view_options.h"
+
+#include <string.h>
+
+#define DEFAULT_TEXT_CALLER_DEPTH 4
+
+/* clang-format off */
+const struct option_group view_options = { "Rows and columns", (const struct option_spec[]){
+	{ "sort", 's', "KEY,...", "Group by these dimensions (default sym), and order by these "
+				  "measures, largest first (default overhead)." },
+	{ "fields", 'F', "FIELD,...", "Show these columns; +FIELD adds to the default." },
+	{ "hierarchy", 'H', NULL, "Nest the dimensions, in their order." },
+	{ "rows", 'n', "ROWS", "Show this many rows; 0 is all, the default for JSON and CSV." },
+	{ "limit", 0, "ROWS", NULL },
+	{ "children", 0, NULL, "Count a sample for every function on its stack." },
+	{ "depth", 0, "LEVELS", "Under -g, show this many levels of callers; 0 is none "
+				"(default 4 in text, all in JSON)." },
+	{ NULL },
+} };
+
+const struct option_group filter_options = { "Filters and weight", (const struct option_spec[]){
+	{ "where", 0, "DIMENSION=VALUE,...", "Keep the rows with this value or glob; != drops them." },
+	{ "sym", 0, "NAME,...", "Keep these functions." },
+	{ "symbols", 0, "NAME,...", NULL },
+	{ "dso", 0, "NAME,...", "Keep these binaries." },
+	{ "dsos", 0, "NAME,...", NULL },
+	{ "comm", 0, "NAME,...", "Keep the processes of these names." },
+	{ "comms", 0, "NAME,...", NULL },
+	{ "weight", 0, "WEIGHT", "What overhead is the share of: period (the default), samples, "
+				 "latency, perf-mem, or another sum such as mem.dram_cycles." },
+	{ "use-weight", 0, NULL, "Weigh as perf mem does: --weight perf-mem." },
+	{ NULL },
+} };
+
+const struct option_group output_options = { "Output", (const struct option_spec[]){
+	{ "format", 0, "text|json|csv", "The format (default text)." },
+	{ "output", 'o', "FILE", "Write to this file, whole or not at all." },
+	{ "width", 0, "COLUMNS", "Fit text to this width (default the terminal's, or 100)." },
+	{ "color", 0, "auto|always|never", "Colour; auto is on a terminal, unless NO_COLOR is set." },
+	{ "colour", 0, "auto|always|never", NULL },
+	{ NULL },
+} };
+/* clang-format on */
+
+int presentation__parse(struct presentation *how, const struct arguments *arguments,
+			struct error *error)
+{
+	static const char *const formats[] = { "text", "json", "csv", NULL };
+	static const char *const colours[] = { "auto", "always", "never", NULL };
+	int format = FORMAT_TEXT, colour = COLOUR_AUTO, err;
+	u64 width = 0, depth;
+
+	err = arguments__choice(arguments, "format", formats, &format, error);
+	err = err ?: arguments__choice(arguments, "color", colours, &colour, error);
+	err = err ?: arguments__count(arguments, "width", 20, 100000, &width, error);
+	depth = format == FORMAT_TEXT ? DEFAULT_TEXT_CALLER_DEPTH : MAX_STACK_DEPTH;
+	err = err ?: arguments__count(arguments, "depth", 0, MAX_STACK_DEPTH, &depth, error);
+	*how = (struct presentation){
+		.format = format, .colour_choice = colour, .width = width, .caller_depth = depth
+	};
+	return err;
+}
+
+static int apply(struct view *view, const char *name, const char *value, struct error *error)
+{
+	if (!strcmp(name, "sort"))
+		return view__add_sort(view, value, error);
+	if (!strcmp(name, "fields"))
+		return view__add_fields(view, value, error);
+	if (!strcmp(name, "where"))
+		return view__add_where(view, value, error);
+	if (!strcmp(name, "sym") || !strcmp(name, "dso") || !strcmp(name, "comm"))
+		return view__add_filter(view, name, value, false, error);
+	if (!strcmp(name, "weight"))
+		return view__set_weight(view, value, error);
+	if (!strcmp(name, "use-weight"))
+		return view__set_weight(view, "perf-mem", error);
+	return 0;
+}
+
+int view__parse(struct view *view, const struct arguments *arguments, enum format format,
+		struct error *error)
+{
+	const char *rows = arguments__value(arguments, "rows");
+	u64 limit = format == FORMAT_TEXT ? DEFAULT_TEXT_ROWS : 0;
+	int err = 0;
+
+	*view = (struct view){
+		.every_measure = format != FORMAT_TEXT,
+		.hierarchy = arguments__value(arguments, "hierarchy"),
+		.children = arguments__value(arguments, "children"),
+	};
+	/* With inclusive totals every caller has a row, so callers are shown only on request. */
+	view->callers = arguments__value(arguments, "depth") ||
+			(arguments__value(arguments, "call-graph") && !view->children);
+	array__for_each(argument, &arguments->all) {
+		if (argument->option)
+			err = err ?: apply(view, argument->option->name, argument->value, error);
+	}
+	if (rows && names_match(rows, "all"))
+		limit = 0;
+	else
+		err = err ?: arguments__count(arguments, "rows", 0, UINT32_MAX, &limit, error);
+	view->limit = limit;
+	return err;
+}
