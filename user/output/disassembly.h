@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A listing's instruction as text. */
+#ifndef IBSPROF_OUTPUT_DISASSEMBLY_H
+#define IBSPROF_OUTPUT_DISASSEMBLY_H
+
+#include "profile/profile.h"
+
+enum syntax {
+	SYNTAX_ATT,
+	SYNTAX_INTEL
+};
+
+struct disassembly {
+	char text[160];	    /* "mov 0x8(%rax), %rax", or "(bad)" */
+	size_t operands_at; /* where in @text they begin, or its length */
+	bool branches;	    /* it jumps to @destination, or calls it */
+	u64 destination;
+};
+
+void instruction__disassemble(const struct instruction *instruction, bool is_32bit,
+			      enum syntax syntax, struct disassembly *out);
+
+#endif
