@@ -60,7 +60,7 @@ static int run_columns(const struct arguments *arguments, struct error *error)
 static const struct option_group options = { "Options", (const struct option_spec[]){
 	{ "format", 0, "text|json|csv|markdown", "The format (default text)." },
 	{ "output", 'o', "FILE", "Write to this file." },
-	{ NULL },
+	{ 0 },
 } };
 /* clang-format on */
 

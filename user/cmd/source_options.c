@@ -11,7 +11,7 @@ const struct option_group run_options = { "How long (by default until Ctrl-C)", 
 	{ "duration", 'd', "DURATION", "Sample for this long: 10, 0.5, 90s, 5m." },
 	{ "all-cpus", 'a', NULL, "With -- COMMAND, sample the whole machine while it runs." },
 	{ "all", 0, NULL, NULL },
-	{ NULL },
+	{ 0 },
 } };
 
 const struct option_group sampling_options = { "Sampling", (const struct option_spec[]){
@@ -34,7 +34,7 @@ const struct option_group sampling_options = { "Sampling", (const struct option_
 	{ "keep", 0, "DIMENSION,...", "Keep these too, such as tid, cpu and cgroup. A live view "
 				      "keeps what it needs by itself." },
 	{ "table-size", 0, "ENTRIES", "The size of each of the kernel's tables." },
-	{ NULL },
+	{ 0 },
 } };
 /* clang-format on */
 

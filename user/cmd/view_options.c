@@ -17,7 +17,7 @@ const struct option_group view_options = { "Rows and columns", (const struct opt
 	{ "children", 0, NULL, "Count a sample for every function on its stack." },
 	{ "depth", 0, "LEVELS", "Under -g, show this many levels of callers; 0 is none "
 				"(default 4 in text, all in JSON)." },
-	{ NULL },
+	{ 0 },
 } };
 
 const struct option_group filter_options = { "Filters and weight", (const struct option_spec[]){
@@ -31,7 +31,7 @@ const struct option_group filter_options = { "Filters and weight", (const struct
 	{ "weight", 0, "WEIGHT", "What overhead is the share of: period (the default), samples, "
 				 "latency, perf-mem, or another sum such as mem.dram_cycles." },
 	{ "use-weight", 0, NULL, "Weigh as perf mem does: --weight perf-mem." },
-	{ NULL },
+	{ 0 },
 } };
 
 const struct option_group output_options = { "Output", (const struct option_spec[]){
@@ -40,7 +40,7 @@ const struct option_group output_options = { "Output", (const struct option_spec
 	{ "width", 0, "COLUMNS", "Fit text to this width (default the terminal's, or 100)." },
 	{ "color", 0, "auto|always|never", "Colour; auto is on a terminal, unless NO_COLOR is set." },
 	{ "colour", 0, "auto|always|never", NULL },
-	{ NULL },
+	{ 0 },
 } };
 /* clang-format on */
 

@@ -84,7 +84,6 @@ static void print_group(struct csv *csv, const struct result *result, const stru
 	csv__end_line(csv);
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): as deep as there are dimensions */
 static void print_groups(struct csv *csv, const struct result *result, const struct group *groups,
 			 size_t nr_groups)
 {

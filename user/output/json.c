@@ -139,7 +139,6 @@ static void add_group_measures(json_t *row, const struct result *result, const s
 	json__add_measures(row, result, &tally);
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): bounded by the depth of a stack */
 static json_t *callers_of(const struct result *result, const struct group *callee, u32 depth)
 {
 	static const char *const names[] = { "sym", "dso", "mode" };
@@ -167,7 +166,6 @@ static json_t *callers_of(const struct result *result, const struct group *calle
 	return array;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): as deep as there are dimensions */
 static json_t *row_of(const struct result *result, const struct group *group, u32 caller_depth)
 {
 	json_t *row = json_object();

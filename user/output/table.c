@@ -162,7 +162,6 @@ struct caller_walk {
 	u32 indent, max_depth;
 };
 
-/* NOLINTNEXTLINE(misc-no-recursion): bounded by the depth of a stack */
 static void add_callers(struct caller_walk *walk, const struct group *callee, u32 depth)
 {
 	struct callers callers;
@@ -183,7 +182,6 @@ static void add_callers(struct caller_walk *walk, const struct group *callee, u3
 	callers__exit(&callers);
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): as deep as there are dimensions */
 static void add_groups(struct caller_walk *walk, const struct group *groups, size_t nr_groups)
 {
 	const struct result *result = walk->result;

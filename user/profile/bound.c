@@ -55,6 +55,8 @@ static struct ranked *rank_rows(const struct profile *profile, enum loss loss)
 		u64 heat = ((u64 *)table__at(&owners, ranks[id].row))[1];
 		u64 own = profile__row(profile, id)->sums.samples;
 
+		if (profile__row(profile, id)->key.location == ID_OVERFLOW)
+			heat = 0;
 		ranks[id] = (struct ranked){ MIN(heat, 1ULL << 47) << 16 | MIN(own, 0xffff), id };
 	}
 	table__exit(&owners);
@@ -79,6 +81,14 @@ static void lose_detail(struct profile *profile, struct row *row, enum loss loss
 	}
 }
 
+/* The last resort, since even rows without names can differ in very many ways. */
+static void lose_outcome(struct row *row)
+{
+	if (row->key.outcome.known && !row->key.outcome.has_latency)
+		row->sums.latency = 0;
+	row->key.outcome.bits = 0;
+}
+
 /* Copies rows, hottest first, whole while they fit in a third of the limit. */
 static void rebuild(struct profile *profile, enum loss loss)
 {
@@ -100,6 +110,8 @@ static void rebuild(struct profile *profile, enum loss loss)
 		full = full || profile__bytes(smaller) > profile->max_bytes / 3;
 		if (full)
 			lose_detail(profile, &row, loss);
+		if (loss == LOSE_NAME && profile__bytes(smaller) > profile->max_bytes / 2)
+			lose_outcome(&row);
 		translation__add(translation, &row.key, &row.sums);
 	}
 	translation__end(translation);

@@ -283,6 +283,6 @@ const struct column dimension_columns[] = {
 	DIMENSION(cacheline, "Cache line", FOR_OP, KEEP_DATA_ADDRESS, .aliases = "dcacheline",
 		.registers = "IbsDcLinAd",
 		.help = "The 64-byte line, by virtual address. Add pid to keep processes apart."),
-	{ NULL },
+	{ 0 },
 };
 /* clang-format on */

@@ -94,7 +94,7 @@ static void add_breakdowns(field_list *fields, const struct column *column, u32 
 	}
 }
 
-static int refuse_unknown(const char *name, struct error *error)
+static void explain_unknown(const char *name, struct error *error)
 {
 	struct suggestion suggestion = { .word = name };
 
@@ -102,12 +102,14 @@ static int refuse_unknown(const char *name, struct error *error)
 		suggestion__offer(&suggestion, at->name);
 	for (size_t i = 0; i < ARRAY_SIZE(groups); i++)
 		suggestion__offer(&suggestion, groups[i].name);
-	if (!suggestion.best)
-		return error__usage(error, "there is no column '%s'. `ibsprof columns` lists them.",
-				    name);
-	return error__usage(
-		error, "there is no column '%s'. Did you mean '%s'? `ibsprof columns` lists them.",
-		name, suggestion.best);
+	if (suggestion.best)
+		error__format(
+			error, true,
+			"there is no column '%s'. Did you mean '%s'? `ibsprof columns` lists them.",
+			name, suggestion.best);
+	else
+		error__format(error, true, "there is no column '%s'. `ibsprof columns` lists them.",
+			      name);
 }
 
 static int find_column(const char *name, const struct event *event, const struct column **column,
@@ -116,8 +118,10 @@ static int find_column(const char *name, const struct event *event, const struct
 	const struct column *any = column__find(name, FOR_ANY);
 	const char *wanted;
 
-	if (!any)
-		return refuse_unknown(name, error);
+	if (!any) {
+		explain_unknown(name, error);
+		return -EINVAL;
+	}
 	*column = event ? column__find(name, BIT(event->kind)) : any;
 	if (*column)
 		return 0;

@@ -31,26 +31,58 @@ struct row_key member__key(const struct profile *profile, struct member member)
 	return key;
 }
 
+/* Most keys are entry numbers, which index an array faster than they hash. */
+static u32 number_small_keys(const u64 *keys, u32 nr_members, u64 largest, u32 *numbers)
+{
+	u32 *seen = xcalloc(largest + 1, sizeof(*seen)), nr_groups = 0;
+
+	for (u32 i = 0; i < nr_members; i++) {
+		if (!seen[keys[i]])
+			seen[keys[i]] = ++nr_groups;
+		numbers[i] = seen[keys[i]] - 1;
+	}
+	free(seen);
+	return nr_groups;
+}
+
+/* Splits the groups in @numbers further, by one more key each. Returns how many there now are. */
+static u32 refine(const u64 *keys, u32 nr_members, u64 seed, u32 *numbers)
+{
+	struct table seen;
+	u32 nr_groups;
+
+	table__init(&seen, 2 * sizeof(u64), 2 * sizeof(u64));
+	seen.seed = seed;
+	for (u32 i = 0; i < nr_members; i++)
+		numbers[i] = table__intern(&seen, (u64[]){ numbers[i], keys[i] }, NULL);
+	nr_groups = seen.nr;
+	table__exit(&seen);
+	return nr_groups;
+}
+
 /* Gives each member its group's number, and returns how many groups there are. */
 static u32 number_groups(const struct ordering *by, u32 nr_members, u32 *numbers)
 {
 	const struct profile *profile = by->result->profile;
-	u64 *values = xcalloc(by->nr_keys, sizeof(*values));
-	struct table seen;
-	u32 nr_groups;
+	u64 *keys = xcalloc(nr_members, sizeof(*keys));
+	u32 nr_groups = 0;
 
-	table__init(&seen, by->nr_keys * sizeof(*values), by->nr_keys * sizeof(*values));
-	seen.seed = profile->serial;
-	for (u32 i = 0; i < nr_members; i++) {
-		struct row_key row = member__key(profile, by->members[i]);
+	for (size_t k = 0; k < by->nr_keys; k++) {
+		u64 largest = 0;
 
-		for (size_t k = 0; k < by->nr_keys; k++)
-			values[k] = column__key(by->keys[k].column, profile, &row);
-		numbers[i] = table__intern(&seen, values, NULL);
+		for (u32 i = 0; i < nr_members; i++) {
+			struct row_key row = member__key(profile, by->members[i]);
+
+			members__prefetch(profile, by->members, i, nr_members);
+			keys[i] = column__key(by->keys[k].column, profile, &row);
+			largest = MAX(largest, keys[i]);
+		}
+		if (!k && largest < 16ULL * nr_members)
+			nr_groups = number_small_keys(keys, nr_members, largest, numbers);
+		else
+			nr_groups = refine(keys, nr_members, profile->serial, numbers);
 	}
-	nr_groups = seen.nr;
-	table__exit(&seen);
-	free(values);
+	free(keys);
 	return nr_groups;
 }
 
@@ -114,6 +146,9 @@ static void weigh(const struct ordering *by, struct candidate *groups, size_t nr
 	for (struct candidate *at = groups; at < groups + nr_groups; at++) {
 		struct group group = { .members = by->members + at->first, .nr_members = at->nr };
 
+		if (at + 8 < groups + nr_groups)
+			__builtin_prefetch(
+				profile__row(by->result->profile, by->members[at[8].first].row));
 		result__tally(by->result, &group, parts, &tally);
 		for (size_t i = 0; i < order->nr; i++) {
 			double value = (double)result__value(by->result, &order->items[i], &tally);

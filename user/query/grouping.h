@@ -7,6 +7,20 @@
 
 struct row_key member__key(const struct profile *profile, struct member member);
 
+/* A group's rows lie all over the profile: without this, most of a query waits for memory. */
+static inline void members__prefetch(const struct profile *profile, const struct member *members,
+				     u32 at, u32 nr)
+{
+	const u32 ahead = 16;
+
+	for (u32 i = at ? at + ahead : 1; i <= at + ahead && i < nr; i++) {
+		const struct row *row = profile__row(profile, members[i].row);
+
+		__builtin_prefetch(row);
+		__builtin_prefetch(&row->sums.open_misses);
+	}
+}
+
 /*
  * Reorders @parent's members so that each group's lie together, and returns how many groups
  * there are. @out gets the first @limit of them (0: all), in the plan's order.

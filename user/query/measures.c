@@ -152,7 +152,7 @@ const struct column measure_columns[] = {
 	MEASURE("latency_pct", FOR_FETCH, 0, NULL, "Latency", COLUMN_SHARE,
 		.numerator = SUM_LATENCY_CYCLES, .denominator = SUM_LATENCY_CYCLES,
 		.registers = "FetchLat", .help = "The row's share of all fetch latency."),
-	{ NULL },
+	{ 0 },
 };
 
 static const struct {

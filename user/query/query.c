@@ -55,7 +55,7 @@ static struct group select_rows(struct result *result)
 			continue;
 		weigh_row(result, row, true, sums);
 		tally__add(&result->total, row->key.outcome, sums);
-		if (profile__location(profile, row->key.location)->function == ID_OVERFLOW)
+		if (row->key.location == ID_OVERFLOW)
 			result->samples.overflowed += row->sums.samples;
 		add_members(result, &sieve, id, &members);
 		if (filters && members.nr > before)
@@ -83,7 +83,6 @@ static void drop_absent_breakdowns(struct result *result)
 	measures->nr = kept;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): as deep as there are dimensions */
 static void nest(const struct result *result, struct group *groups, size_t nr_groups, u32 level)
 {
 	for (size_t i = 0; i < nr_groups; i++) {
@@ -132,7 +131,6 @@ int query__run(const struct profile *profile, const struct view *view, struct re
 	return 0;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): as deep as there are dimensions */
 static void free_groups(struct group *groups, size_t nr_groups)
 {
 	for (size_t i = 0; i < nr_groups; i++) {
@@ -162,6 +160,7 @@ void result__tally(const struct result *result, const struct group *group, u32 p
 		const struct row *row = profile__row(result->profile, member->row);
 		u64 sums[NR_SUMS];
 
+		members__prefetch(result->profile, group->members, i, group->nr_members);
 		/* Under --children, a recursive function is on one stack many times. */
 		if (i && member[-1].row == member->row)
 			continue;

@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Merging, selecting and bounding never change a total. */
+#include <string.h>
+#include "profile/merge.h"
+#include "profile/select.h"
+#include "random_profile.h"
+#include "unit.h"
+
+static struct sums sums_of(const struct profile *profile, const char *function)
+{
+	struct sums sums = { 0 };
+
+	for (u32 id = 0; id < profile->rows.nr; id++) {
+		const struct row *row = profile__row(profile, id);
+
+		if (!function ||
+		    !strcmp(profile__function_at(profile, row->key.location)->name, function))
+			sums__add(&sums, &row->sums);
+	}
+	return sums;
+}
+
+TEST(a_merge_equals_counting_both_into_one)
+{
+	struct profile *merged = op_profile__new(KEEP_EVERYTHING),
+		       *other = op_profile__new(KEEP_EVERYTHING);
+	struct profile *direct = op_profile__new(KEEP_EVERYTHING);
+	struct sums ours, expected;
+
+	op_profile__add_random(merged, 1, 500, 6);
+	op_profile__add_random(other, 2, 500, 9);
+	op_profile__add_random(other, 1, 200, 6);
+	op_profile__add_random(direct, 1, 500, 6);
+	op_profile__add_random(direct, 2, 500, 9);
+	op_profile__add_random(direct, 1, 200, 6);
+	other->events[0].lost = 4;
+	profile__merge(merged, other);
+	ours = sums_of(merged, "f1");
+	expected = sums_of(direct, "f1");
+	assert_memory_equal(&ours, &expected, sizeof(ours));
+	assert_int_equal(merged->rows.nr, direct->rows.nr);
+	assert_int_equal(merged->frames.nr, direct->frames.nr);
+	assert_int_equal(merged->events[0].lost, 4);
+	profile__free(direct);
+	profile__free(other);
+	profile__free(merged);
+}
+
+TEST(a_bounded_profile_folds_its_coldest_rows)
+{
+	struct profile *profile = op_profile__new(KEEP_IP | KEEP_STACK | KEEP_PID);
+
+	profile->max_bytes = 2 << 20;
+	for (u64 batch = 0; batch < 30; batch++) {
+		for (int i = 0; i < 100; i++)
+			op_profile__add(profile,
+					(struct row_key){ .location = op_profile__location(
+								  profile, "hot", 1 << 30, i % 8) },
+					0, 0);
+		op_profile__add_random(profile, batch, 1000, 100000);
+		profile__bound(profile);
+		assert_true(profile__bytes(profile) <= profile->max_bytes);
+	}
+	assert_int_equal(sums_of(profile, NULL).samples, 33000);
+	assert_int_equal(sums_of(profile, "hot").samples, 3000);
+	assert_int_equal(sums_of(profile, "[overflow]").samples, profile->folded);
+	assert_true(profile->folded > 0);
+	profile__free(profile);
+}
+
+static void add_load(struct profile *profile, const char *function, u64 address, u64 data2)
+{
+	struct row_key key = { .location = op_profile__location(profile, function, 256, 0) };
+
+	key.datum = profile__intern_datum(profile,
+					  &(struct datum){ .map = "[heap]", .address = address });
+	op_profile__add(profile, key, data2, 0x160081);
+}
+
+TEST(a_scan_evicts_neither_contended_lines_nor_functions)
+{
+	struct profile *profile = op_profile__new(KEEP_DATA_ADDRESS);
+	u64 contended = 0;
+
+	profile->max_bytes = 1 << 20;
+	for (u64 line = 0; line < 50000; line++) {
+		add_load(profile, "scan", (1 << 20) + 64 * line, 3);
+		if (line % 5000 == 0)
+			add_load(profile, "fight", 64, 2);
+		if (line % 1000 == 0)
+			profile__bound(profile);
+	}
+	for (u32 id = 0; id < profile->rows.nr; id++) {
+		const struct row *row = profile__row(profile, id);
+
+		assert_string_equal(profile__datum(profile, row->key.datum)->map, "[heap]");
+		contended += profile__datum(profile, row->key.datum)->address == 64 ?
+				     row->sums.samples :
+				     0;
+	}
+	assert_int_equal(contended, 10);
+	assert_int_equal(sums_of(profile, "scan").samples, 50000);
+	assert_true(profile->rows.nr < 10000);
+	profile__free(profile);
+}
+
+TEST(what_a_selection_drops_counts_as_filtered)
+{
+	struct profile *profile = op_profile__new(KEEP_PID);
+	number_list pids = { 0 }, cpus = { 0 };
+
+	for (s32 pid = 1; pid <= 10; pid++)
+		op_profile__add(
+			profile,
+			(struct row_key){ .context = profile__intern_context(
+						  profile, &(struct context){ .pid = pid % 4 }) },
+			0, 0);
+	*array__push(&pids) = 1;
+	profile__select(&profile, &(struct selection){ &pids, &cpus, MODE_UNKNOWN });
+	assert_int_equal(sums_of(profile, NULL).samples, 3);
+	assert_int_equal(profile->events[0].filtered, 7);
+	array__free(&pids);
+	profile__free(profile);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_merge_equals_counting_both_into_one),
+		cmocka_unit_test(a_bounded_profile_folds_its_coldest_rows),
+		cmocka_unit_test(a_scan_evicts_neither_contended_lines_nor_functions),
+		cmocka_unit_test(what_a_selection_drops_counts_as_filtered),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
