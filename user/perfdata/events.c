@@ -11,6 +11,7 @@
 #define FETCH_L3_MISS_ONLY IBS_BIT(59)
 #define CORE_CYCLES 0x76
 #define CORE_OPS 0xc1
+#define MAX_EVENT_NAME 256
 
 static u32 local_pmu(const char *name)
 {
@@ -187,8 +188,11 @@ static char *unique_name(struct recording *recording, const struct attr *attr, e
 
 	if (live && !is_taken(recording->profile, live))
 		return xstrdup(live);
-	if (attr->name)
-		base = xstrndup(attr->name, 256);
+	/* -e takes ibs_op for op, and so ibs_op/cnt_ctl=1/ for this. */
+	if (attr->name && attr->decoding != DECODE_PLAIN && !strncmp(attr->name, "ibs_", 4))
+		base = xstrndup(attr->name + 4, MAX_EVENT_NAME);
+	else if (attr->name)
+		base = xstrndup(attr->name, MAX_EVENT_NAME);
 	else if (perf->type == PERF_TYPE_HARDWARE && perf->config == PERF_COUNT_HW_CPU_CYCLES)
 		base = xstrdup("cycles");
 	else
