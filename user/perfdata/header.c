@@ -51,7 +51,7 @@ static int refuse(const struct file *file, const char *reason)
 
 static int fail_to_read(const struct file *file)
 {
-	return error__set(file->recording->error, errno, "Cannot read %s: %m.",
+	return error__set(file->recording->error, errno, "cannot read %s: %m.",
 			  file->recording->name);
 }
 
@@ -147,7 +147,7 @@ static int copy_to_disk(struct file *file, struct data_section *data)
 		if (data->copy_fd < 0 || write(data->copy_fd, buffer, got) != got)
 			return error__set(
 				file->recording->error, errno,
-				"Cannot hold a copy of %s in %s: %m. Give -i the file's path, or set TMPDIR.",
+				"cannot hold a copy of %s in %s: %m. Give -i the file's path, or set TMPDIR.",
 				file->recording->name, folder);
 		file->size += got;
 	}

@@ -249,7 +249,7 @@ static int read_records(struct reader *reader, const struct data_section *data,
 			return err;
 	}
 	if (status == STREAM_FAILED)
-		return error__set(recording->error, errno, "Cannot read %s: %m.", recording->name);
+		return error__set(recording->error, errno, "cannot read %s: %m.", recording->name);
 	if (status == STREAM_EXPANDS)
 		return error__set(
 			recording->error, EFBIG,

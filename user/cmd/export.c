@@ -1,0 +1,202 @@
+// SPDX-License-Identifier: GPL-2.0
+/* ibsprof export: a profile in another tool's format, or as a web page. */
+#include <string.h>
+#include <unistd.h>
+#include "cmd/commands.h"
+#include "cmd/source.h"
+#include "cmd/view_options.h"
+#include "output/export.h"
+
+#define DEFAULT_HTML_ROWS 1000
+
+enum export_format {
+	EXPORT_PPROF,
+	EXPORT_FOLDED,
+	EXPORT_HTML,
+	EXPORT_BOLT,
+};
+
+static const char *const format_names[] = { "pprof", "folded", "html", "bolt", NULL };
+
+struct job {
+	int format;
+	size_t rows; /* -n, which each format applies in its own way */
+	bool hide_addresses;
+	struct view view;
+	struct source source;
+	struct output_file file;
+	struct result *result;
+};
+
+/* clang-format off */
+static const struct option_group export_options = { "Output", (const struct option_spec[]){
+	{ "format", 0, "pprof|folded|html|bolt", "The format; by default, what the file's name "
+		"ends in: .pb.gz, .pprof, .folded or .html." },
+	{ "output", 'o', "FILE", "Write to this file, whole or not at all." },
+	{ "sort", 's', "KEY,...", "html: group and order the table, as in report." },
+	{ "fields", 'F', "FIELD,...", "html: the table's columns. pprof: the sample types; +FIELD "
+		"adds to the default. folded, bolt: the measure, as --weight." },
+	{ "rows", 'n', "ROWS", "html: keep this many rows (default 1000). pprof: keep this many "
+		"samples, the lightest summed in one. 0 is all." },
+	{ "hide-addresses", 0, NULL, "Leave out kernel and data addresses, and so disassembly." },
+	{ NULL },
+} };
+/* clang-format on */
+
+static int guess_format(const char *path)
+{
+	static const struct {
+		const char *ending;
+		enum export_format format;
+	} endings[] = {
+		{ ".pb.gz", EXPORT_PPROF },   { ".pprof", EXPORT_PPROF },
+		{ ".folded", EXPORT_FOLDED }, { ".html", EXPORT_HTML },
+		{ ".htm", EXPORT_HTML },
+	};
+
+	for (size_t i = 0; path && i < ARRAY_SIZE(endings); i++) {
+		size_t length = strlen(endings[i].ending);
+
+		if (strlen(path) >= length &&
+		    !strcasecmp(path + strlen(path) - length, endings[i].ending))
+			return endings[i].format;
+	}
+	return -1;
+}
+
+/* These formats hold one number for each line, which people name with -F or -s as well. */
+static int choose_measure(struct job *job, struct error *error)
+{
+	struct view *view = &job->view;
+	size_t named = view->fields.nr + view->sort.nr;
+
+	if (job->rows || named + !!view->weight > 1)
+		return error__usage(
+			error,
+			"--format %s writes every line, with one measure. Give no -n, and name the measure once, with --weight.",
+			format_names[job->format]);
+	if (named)
+		return view__set_weight(
+			view, (view->fields.nr ? view->fields : view->sort).items[0], error);
+	return job->format == EXPORT_BOLT && !view->weight ?
+		       view__set_weight(view, "samples", error) :
+		       0;
+}
+
+static int parse_job(struct job *job, const struct arguments *arguments, struct error *error)
+{
+	int err;
+
+	job->format = guess_format(arguments__value(arguments, "output"));
+	job->hide_addresses = arguments__value(arguments, "hide-addresses");
+	err = arguments__choice(arguments, "format", format_names, &job->format, error);
+	if (!err && job->format < 0)
+		err = error__usage(error,
+				   "choose a format with --format pprof, folded, html or bolt.");
+	err = err ?: view__parse(&job->view, arguments, FORMAT_JSON, error);
+	if (err)
+		return err;
+	job->rows = job->view.limit;
+	job->view.limit = 0;
+	job->view.every_measure = job->format == EXPORT_PPROF;
+	if (job->format == EXPORT_HTML && !arguments__value(arguments, "rows"))
+		job->rows = DEFAULT_HTML_ROWS;
+	if (job->format == EXPORT_FOLDED || job->format == EXPORT_BOLT)
+		err = choose_measure(job, error);
+	return err ?: source__parse(&job->source, arguments, error);
+}
+
+static u32 wanted_by(enum export_format format)
+{
+	switch (format) {
+	case EXPORT_PPROF:
+		return KEEP_IP | KEEP_LINES | KEEP_COMM | KEEP_STACK;
+	case EXPORT_FOLDED:
+		return KEEP_COMM | KEEP_STACK;
+	case EXPORT_HTML:
+		return KEEP_IP | KEEP_COMM | KEEP_STACK;
+	default:
+		return KEEP_IP;
+	}
+}
+
+static int load(struct job *job, struct error *error)
+{
+	/* A file's stacks are there for the taking; a live collection pays for them only under -g. */
+	u32 wants = wanted_by(job->format) & ~(source__is_live(&job->source) ? KEEP_STACK : 0);
+	int err = source__load(&job->source, &job->view, wants, error);
+
+	if (!err && job->format == EXPORT_BOLT)
+		err = profile__require(job->source.profile, KEEP_IP, error);
+	return err ?: query__run(job->source.profile, &job->view, &job->result, error);
+}
+
+static int write_bolt(struct job *job, struct error *error)
+{
+	u32 dso = 0, nr_choices;
+	int err = bolt__choose_binary(job->result, &dso, &nr_choices, error);
+
+	if (err)
+		return err;
+	if (nr_choices > 1)
+		*array__push(&job->result->notices) = xasprintf(
+			"The profile is of %s, which has the most samples among %u binaries. --dso picks another.",
+			profile__dso(job->source.profile, dso)->name, nr_choices);
+	bolt__write(job->result, dso, job->file.stream);
+	return 0;
+}
+
+static int write_export(struct job *job, struct error *error)
+{
+	struct pprof_options pprof = { job->rows, 0, job->hide_addresses };
+	struct html_options html = { job->hide_addresses, job->rows };
+
+	if (job->format == EXPORT_BOLT)
+		return write_bolt(job, error);
+	if (job->format == EXPORT_PPROF)
+		pprof__write(job->result, &pprof, job->file.stream);
+	else if (job->format == EXPORT_HTML)
+		html__write(job->result, &html, job->file.stream);
+	else
+		folded__write(job->result, job->file.stream);
+	return 0;
+}
+
+static int run_export(const struct arguments *arguments, struct error *error)
+{
+	struct job job = { 0 };
+	int err = parse_job(&job, arguments, error);
+
+	err = err ?: output_file__open(&job.file, arguments__value(arguments, "output"), error);
+	if (!err && job.format == EXPORT_PPROF && isatty(fileno(job.file.stream)))
+		err = error__usage(error, "pprof's format is binary. Give -o FILE, or a pipe.");
+	err = err ?: load(&job, error);
+	err = err ?: write_export(&job, error);
+	if (!err) {
+		err = source__status(&job.source, output_file__commit(&job.file, error));
+		notices__print(&job.result->notices);
+	}
+	output_file__discard(&job.file);
+	result__free(job.result);
+	source__exit(&job.source);
+	view__exit(&job.view);
+	return err;
+}
+
+const struct command export_command = {
+	.name = "export",
+	.usage = "--format FORMAT -o FILE [OPTIONS] [-d DURATION | -i FILE | -- COMMAND [ARG...]]",
+	.summary = "Write a profile for pprof, flame graphs or BOLT, or as a web page.",
+	.description =
+		"pprof has one sample type for each measure that is a sum. folded has a line for "
+		"each stack, with --weight as its number. html is one page that needs nothing else. "
+		"bolt has the sampled addresses of one binary, for perf2bolt --pa -ba.",
+	.examples = "sudo ibsprof export --format html -o profile.html -g -d 10\n"
+		    "sudo ibsprof export --format pprof -o profile.pb.gz -g -- ./server --bench\n"
+		    "ibsprof export --format folded --weight latency -i perf.data\n"
+		    "ibsprof export --format bolt --dso server -o server.bolt -i perf.data\n",
+	.groups = { &export_options, &filter_options, &run_options, &sampling_options,
+		    &input_options },
+	.runs_command = true,
+	.run = run_export,
+};
