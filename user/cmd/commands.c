@@ -2,6 +2,7 @@
 /* The table of commands. */
 #include "cmd/commands.h"
 
+#include <string.h>
 #include "base/text.h"
 
 #pragma weak annotate_command
@@ -14,6 +15,7 @@
 #pragma weak dump_command
 #pragma weak serve_command
 #pragma weak doctor_command
+#pragma weak manual_command
 
 static const struct command *const commands[] = {
 	&report_command, &annotate_command, &top_command,    &record_command,
@@ -34,6 +36,10 @@ int commands__find(const char *name, const struct command **command, struct erro
 {
 	struct suggestion suggestion = { .word = name };
 
+	/* The build's own, and so not listed. */
+	*command = &manual_command;
+	if (!strcmp(name, "manual"))
+		return 0;
 	for (size_t i = 0; (*command = commands__at(i)); i++) {
 		if (names_match(name, (*command)->name))
 			return 0;

@@ -8,7 +8,7 @@
 
 extern const struct command report_command, annotate_command, top_command, record_command,
 	diff_command, export_command, c2c_command, numa_command, dump_command, serve_command,
-	doctor_command, columns_command;
+	doctor_command, columns_command, manual_command;
 
 /* In the order of the help; NULL past the last. */
 const struct command *commands__at(size_t index);
