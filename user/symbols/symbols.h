@@ -86,6 +86,9 @@ void symbols__add_node_memory(struct symbols *symbols, int node, u64 start, u64 
 /* Names @count, as far as the profile keeps, and adds it. Notices go to the profile too. */
 void symbols__count(struct symbols *symbols, struct profile *profile,
 		    const struct raw_count *count);
+/* Only names its IP, and returns the number of that location. */
+u32 symbols__locate(struct symbols *symbols, struct profile *profile,
+		    const struct raw_count *count);
 /* Ends a batch of events and counts. What ended two batches ago is forgotten. */
 void symbols__end_batch(struct symbols *symbols, struct profile *profile);
 /* After the last count: whatever was too slow to do between drains, such as debuginfod. */

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The path for a cgroup's id, also for a while after the cgroup is gone. */
+#ifndef IBSPROF_SYMBOLS_CGROUPS_H
+#define IBSPROF_SYMBOLS_CGROUPS_H
+
+#include "symbols/registry.h"
+
+struct cgroups {
+	bool live;
+	struct registry by_id;
+	u64 batch, walk_batch;
+	u32 nr_existing; /* at the last walk */
+};
+
+void cgroups__init(struct cgroups *cgroups, bool live);
+void cgroups__exit(struct cgroups *cgroups);
+void cgroups__add(struct cgroups *cgroups, u64 id, const char *path);
+/* Learns the cgroups that exist. */
+void cgroups__walk(struct cgroups *cgroups);
+/* NULL if it is not known. */
+const char *cgroups__path(struct cgroups *cgroups, u64 id);
+void cgroups__end_batch(struct cgroups *cgroups);
+
+#endif

@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Naming a data address: its mapping, variable and node. */
+#include <string.h>
+#include "symbols/state.h"
+
+#define KERNEL_HALF (1ULL << 63)
+/* How many mappings may lie between a binary's code and its data. */
+#define MAX_SEGMENT_DISTANCE 8
+
+static const char *label_of(const struct mapping *mapping)
+{
+	struct mapped_file *file = mapping->file;
+
+	if (file->kind == MAPPED_MEMORY && file->path[0] == '/') {
+		if (mapping->shared)
+			return "[shared memory]";
+		return strcmp(file->path, "/anon_hugepage") ? "[anon]" : "[anon huge]";
+	}
+	if (!mapping->shared || !mapped_file__is_in_memory(file))
+		return mapped_file__name(file);
+	if (!file->label)
+		file->label = xasprintf("[shared memory: %s]", mapped_file__name(file));
+	return file->label;
+}
+
+static bool is_of_same_file(const struct mapping *a, const struct mapping *b)
+{
+	return a->file->key.path_hash == b->file->key.path_hash;
+}
+
+/* The mapping that ties @address to a file: its own, or the one that .bss is the tail of. */
+static const struct mapping *find_anchor(const struct space *space, size_t at, u64 address)
+{
+	const struct mapping *all = space->current.items;
+
+	if (at < space->current.nr && all[at].start <= address) {
+		if (all[at].file->kind == MAPPED_FILE)
+			return all[at].shared ? NULL : &all[at];
+		if (!at || all[at - 1].end != all[at].start)
+			return NULL;
+	}
+	return at && all[at - 1].file->kind == MAPPED_FILE ? &all[at - 1] : NULL;
+}
+
+/* Only code is sure to be mapped at its offset in the file, so it gives the load address. */
+static struct place place_by_code(struct symbols *symbols, const struct process *process,
+				  const struct mapping *code, u64 address)
+{
+	struct binary *binary = symbols__binary_of(symbols, process, code);
+	u64 bias;
+
+	if (!binary || !binary__bias(binary, code, &bias) || !binary__spans(binary, address - bias))
+		return (struct place){ 0 };
+	return (struct place){ .binary = binary, .address = address - bias };
+}
+
+static struct place locate_user_data(struct symbols *symbols, const struct process *process,
+				     u64 address, u64 time)
+{
+	const struct space *space = process->space;
+	size_t at = space ? space__search(space, address) : 0;
+	const struct mapping *anchor = space ? find_anchor(space, at, address) : NULL;
+	struct place place = { 0 };
+
+	if (!anchor)
+		return place;
+	for (size_t i = at - MIN(at, MAX_SEGMENT_DISTANCE);
+	     i < MIN(space->current.nr, at + MAX_SEGMENT_DISTANCE) && !place.binary; i++) {
+		const struct mapping *code = &space->current.items[i];
+
+		if (code->executable && code->since <= time && is_of_same_file(code, anchor))
+			place = place_by_code(symbols, process, code, address);
+	}
+	return place;
+}
+
+static void name_variable(struct profile *profile, struct place place, struct datum *datum)
+{
+	struct found_symbol found = binary__variable_at(place.binary, place.address);
+
+	if (!found.symbol || found.symbol->name == NAMELESS)
+		return;
+	datum->symbol = symtab__name(found.table, found.symbol);
+	datum->dso = binary__use(place.binary, profile)->dso;
+	datum->dso_address = place.address;
+}
+
+u32 symbols__name_datum(struct symbols *symbols, struct profile *profile, struct process *process,
+			const struct raw_count *count, u64 time)
+{
+	struct datum datum = { .address = count->data_address,
+			       .physical = count->physical_address };
+	struct place place = { 0 };
+
+	if (count->data_overflowed)
+		return DATUM_OVERFLOW;
+	if (!datum.address && !datum.physical)
+		return DATUM_NONE;
+	datum.node = topology__node_of(&symbols->topology, datum.physical);
+	if (datum.address >= KERNEL_HALF) {
+		datum.map = "[kernel]";
+		place = kernel__locate_data(&symbols->kernel, datum.address);
+	} else if (datum.address && process) {
+		const struct mapping *mapping =
+			processes__find_mapping(&symbols->processes, process, datum.address, time);
+
+		datum.map = mapping ? label_of(mapping) : NULL;
+		place = locate_user_data(symbols, process, datum.address, time);
+		if (place.binary && (!mapping || mapping->file->kind == MAPPED_MEMORY))
+			datum.map = place.binary->name;
+	}
+	if (place.binary)
+		name_variable(profile, place, &datum);
+	return profile__intern_datum(profile, &datum);
+}

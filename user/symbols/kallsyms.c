@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Parsing the kernel's lists of symbols and modules. */
+#include "symbols/kallsyms.h"
+
+#include <stdio.h>
+#include <string.h>
+#include "symbols/elf_file.h"
+
+#define KERNEL_HALF (1ULL << 63)
+#define MAX_LINE_BYTES 1024
+
+struct line {
+	u64 address;
+	char type;
+	const char *name;
+	size_t length;
+};
+
+/* "ADDRESS TYPE NAME", and for all but the kernel's own, a tab and "[OWNER]". */
+static bool parse_line(char *text, struct line *line)
+{
+	char *at;
+
+	line->address = strtoull(text, &at, 16);
+	if (line->address < KERNEL_HALF || at[0] != ' ' || !at[1] || at[2] != ' ')
+		return false;
+	line->type = at[1];
+	line->name = at + 3;
+	line->length = strchrnul(line->name, '\n') - line->name;
+	at[3 + line->length] = '\0';
+	return true;
+}
+
+static void add(struct symtab *table, const struct line *line, u64 start, bool named)
+{
+	struct symbol symbol = { .start = start, .size = UINT32_MAX, .sizeless = true };
+
+	if (!table || table->strings.nr > MAX_SECTION_BYTES)
+		return;
+	symbol.name = named ? symtab__add_string(table, line->name, line->length) : NAMELESS;
+	if (line->type >= 'a')
+		symbol.binding = BINDING_LOCAL;
+	else if (line->type == 'W')
+		symbol.binding = BINDING_WEAK;
+	symtab__add(table, &symbol);
+}
+
+static void add_own(struct kallsyms *kallsyms, const struct line *line, bool is_code)
+{
+	u64 start;
+
+	/* _stext, at the same address, can come first. */
+	if (!kallsyms->text && (!strcmp(line->name, "_text") || !strcmp(line->name, "_stext")))
+		kallsyms->text = line->address;
+	if (!strcmp(line->name, "_etext"))
+		kallsyms->text_end = line->address;
+	if (!strcmp(line->name, "_end"))
+		kallsyms->end = line->address;
+	if (!kallsyms->text)
+		return;
+	start = line->address - kallsyms->text + kallsyms->base;
+	/* Code after _etext is freed once the kernel has booted. */
+	if (is_code && !kallsyms->text_end)
+		add(kallsyms->functions, line, start, true);
+	else
+		add(kallsyms->variables, line, start, strchr("bBdD", line->type));
+}
+
+static void finish(struct symtab *table, u64 end)
+{
+	struct symbol *last;
+
+	if (!table)
+		return;
+	symtab__index(table);
+	last = symtab__floor(table, UINT64_MAX);
+	if (last && end)
+		last->size = end > last->start ? MIN(end - last->start, UINT32_MAX) : 0;
+}
+
+void kallsyms__read(struct kallsyms *kallsyms, int fd)
+{
+	FILE *file = fd < 0 ? NULL : xcheck(fdopen(fd, "r"));
+	char buffer[65536], text[MAX_LINE_BYTES];
+	bool lists_variables = false;
+	struct line line;
+
+	if (!file)
+		return;
+	setvbuf(file, buffer, _IOFBF, sizeof(buffer));
+	for (u32 nr = 0; nr < MAX_SYMBOLS && fgets_unlocked(text, sizeof(text), file); nr++) {
+		bool is_code;
+
+		/* The padding before each function has a symbol, which would double the table. */
+		if (!parse_line(text, &line) || !strncmp(line.name, "__pfx_", 6))
+			continue;
+		is_code = strchr("tTwW", line.type);
+		if (memchr(line.name, '\t', line.length)) {
+			add(kallsyms->others, &line, line.address, is_code);
+		} else {
+			add_own(kallsyms, &line, is_code);
+			lists_variables |= line.type == 'b';
+		}
+	}
+	fclose(file);
+	/* Without CONFIG_KALLSYMS_ALL, all that looks like a variable marks a section. */
+	if (kallsyms->variables && !lists_variables)
+		symtab__clear(kallsyms->variables);
+	finish(kallsyms->functions, kallsyms->text_end - kallsyms->text + kallsyms->base);
+	finish(kallsyms->variables, 1);
+	finish(kallsyms->others, 0);
+}
+
+/* "NAME SIZE USERS DEPENDENTS STATE 0xADDRESS" */
+u64 modules__read(module_list *modules)
+{
+	FILE *file = fopen("/proc/modules", "re");
+	size_t capacity = 0;
+	char *line = NULL;
+	u64 hash = 0;
+
+	if (!file)
+		return 0;
+	while (getline(&line, &capacity, file) > 0) {
+		const char *address = strstr(line, " 0x");
+		size_t length = strcspn(line, " ");
+		struct module_info *module;
+
+		if (!address || length >= sizeof(module->name))
+			continue;
+		module = array__push(modules);
+		memcpy(module->name, line, length);
+		module->size = strtoull(line + length, NULL, 10);
+		module->start = strtoull(address, NULL, 16);
+		hash = hash__bytes(module, sizeof(*module), hash);
+	}
+	free(line);
+	fclose(file);
+	return hash;
+}

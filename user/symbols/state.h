@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The parts of struct symbols, for the files of this folder that join them. */
+#ifndef IBSPROF_SYMBOLS_STATE_H
+#define IBSPROF_SYMBOLS_STATE_H
+
+#include "symbols/cgroups.h"
+#include "symbols/kernel.h"
+#include "symbols/processes.h"
+#include "symbols/topology.h"
+
+struct symbols {
+	struct symbols_config config;
+	struct proc proc;
+	struct files files;
+	struct binaries binaries;
+	struct processes processes;
+	struct kernel kernel;
+	struct cgroups cgroups;
+	struct topology topology;
+	struct binary *jit_code, *unmapped_user, *unmapped_kernel;
+	/* The profile that was counted into last, and how many samples it got. */
+	u64 serial, samples;
+};
+
+/* The binary behind a mapping of @process, or NULL if that is no file. */
+struct binary *symbols__binary_of(struct symbols *symbols, const struct process *process,
+				  const struct mapping *mapping);
+u32 symbols__name_datum(struct symbols *symbols, struct profile *profile, struct process *process,
+			const struct raw_count *count, u64 time);
+/* Whether so much of @profile lacks names in @binary that it is worth a notice or a download. */
+bool symbols__misses_names(const struct symbols *symbols, const struct profile *profile,
+			   const struct binary *binary, bool final);
+/* Tells @profile which binaries cost it names. Unless @final, more samples are to come. */
+void symbols__add_notices(struct symbols *symbols, struct profile *profile, bool final);
+
+#endif
