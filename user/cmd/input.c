@@ -2,21 +2,53 @@
 /* Reading the files behind -i. */
 #include "cmd/input.h"
 
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include "base/clock.h"
+#include "perfdata/perfdata.h"
+#include "store/moment.h"
+#include "store/summation.h"
+
 /* clang-format off */
 const struct option_group input_options = { "Reading files instead", (const struct option_spec[]){
-	{ "input", 'i', "FILE", "Read a saved profile, a store or a perf.data; several are summed." },
+	{ "input", 'i', "FILE", "Read a saved profile, a store or a perf.data; - is standard input. "
+				"Several are summed." },
+	{ "since", 0, "TIME", "Read a store from this time on: 15m (ago), 14:05, '2026-12-25 14:05'." },
+	{ "until", 0, "TIME", "Read a store up to this time." },
 	{ NULL },
 } };
 /* clang-format on */
 
-int input__parse(struct input *input, const struct arguments *arguments, struct error *error UNUSED)
+int input__parse_range(struct input *input, const char *since, const char *until, u64 now_ns,
+		       struct error *error)
 {
-	const char *path;
+	struct store_range *range = &input->range;
+	int err = since ? moment__parse("--since", since, now_ns, &range->since_ns, error) : 0;
 
-	*input = (struct input){ 0 };
+	if (!err && until)
+		err = moment__parse("--until", until, now_ns, &range->until_ns, error);
+	if (!err && since && until && range->since_ns >= range->until_ns)
+		return error__usage(
+			error,
+			"--since (%s) must come before --until (%s), as in --since 15m --until 5m.",
+			moment__text(range->since_ns).text, moment__text(range->until_ns).text);
+	return err;
+}
+
+int input__parse(struct input *input, const struct arguments *arguments, struct error *error)
+{
+	const char *since = arguments__value(arguments, "since");
+	const char *until = arguments__value(arguments, "until"), *path;
+
+	*input = (struct input){ .range.cgroup = arguments__value(arguments, "cgroup") };
 	for (size_t cursor = 0; (path = arguments__next(arguments, "input", &cursor));)
 		*array__push(&input->paths) = path;
-	return 0;
+	if ((since || until) && !input->paths.nr)
+		return error__usage(error,
+				    "--since and --until pick from a store. Name one with -i.");
+	return input__parse_range(input, since, until, clock__read(CLOCK_REALTIME), error);
 }
 
 void input__exit(struct input *input)
@@ -24,9 +56,91 @@ void input__exit(struct input *input)
 	array__free(&input->paths);
 }
 
-int input__load(const struct input *input, struct profile *profile UNUSED,
-		struct symbols **symbols UNUSED, struct error *error)
+static int read_perf_data(int fd, const char *name, const struct store_range *range,
+			  struct profile *profile, struct symbols **symbols, struct error *error)
 {
-	return error__set(error, ENOTSUP, "cannot read '%s': no file format is supported.",
-			  input->paths.items[0]);
+	struct profile *all = range->cgroup ? profile__new(profile->keep | KEEP_CGROUP) : profile;
+	int err;
+
+	*symbols = symbols__new(&(struct symbols_config){ .keep = all->keep });
+	err = perfdata__read(fd, name, *symbols, all, error);
+	if (all == profile)
+		return err;
+	if (!err && !(all->keep & KEEP_CGROUP))
+		err = error__set(
+			error, ENOTSUP,
+			"'%s' does not tell cgroups apart, which --cgroup needs. Record with perf's --all-cgroups.",
+			name);
+	if (!err)
+		summation__add_profile(profile, all, range->cgroup);
+	profile__free(all);
+	return err;
+}
+
+/* A pipe cannot be looked into beforehand, and SQLite cannot read one: it is a perf.data. */
+static int read_any(int fd, const char *path, const struct store_range *range,
+		    struct profile *profile, struct symbols **symbols, struct error *error)
+{
+	const char *name = fd == STDIN_FILENO ? "standard input" : path;
+	char start[16];
+	ssize_t size = pread(fd, start, sizeof(start), 0);
+
+	if (size > 0 && store__has_magic(start, size))
+		return store__load(fd == STDIN_FILENO ? "/dev/stdin" : path, range, profile, error);
+	if (size > 0 && !perfdata__has_magic(start, size))
+		return error__set(
+			error, ENOEXEC,
+			"'%s' is not an ibsprof file or a perf.data, or its start is damaged. Give a file from ibsprof record, ibsprof serve or perf record.",
+			name);
+	if (isatty(fd))
+		return error__usage(
+			error, "'%s' is a terminal. Pipe a perf.data in, or name a file.", name);
+	if (size && (range->since_ns || range->until_ns))
+		return error__usage(
+			error, "--since and --until pick from a store, and '%s' is none.", name);
+	return read_perf_data(fd, name, range, profile, symbols, error);
+}
+
+static int load_file(const char *path, const struct store_range *range, struct profile *profile,
+		     struct symbols **symbols, struct error *error)
+{
+	bool standard = !strcmp(path, "-");
+	int fd = standard ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY), err;
+
+	if (fd < 0)
+		return error__set(error, errno, "cannot read '%s': %m.", path);
+	err = read_any(fd, path, range, profile, symbols, error);
+	if (!standard)
+		close(fd);
+	return err;
+}
+
+static int add_file(const char *path, const struct store_range *range, struct profile *sum,
+		    struct error *error)
+{
+	struct profile *one = profile__new(sum->keep);
+	struct symbols *symbols = NULL;
+	int err = load_file(path, range, one, &symbols, error);
+
+	if (symbols)
+		symbols__free(symbols);
+	if (!err)
+		summation__add_profile(sum, one, NULL);
+	profile__free(one);
+	return err;
+}
+
+int input__load(const struct input *input, struct profile *profile, struct symbols **symbols,
+		struct error *error)
+{
+	int err = load_file(input->paths.items[0], &input->range, profile, symbols, error);
+
+	for (size_t i = 1; !err && i < input->paths.nr; i++)
+		err = add_file(input->paths.items[i], &input->range, profile, error);
+	if (!err && input->range.cgroup && !profile->rows.nr)
+		profile__notice(
+			profile,
+			"No sample lies in the cgroup %s. Without --cgroup, -s cgroup lists those that have any.",
+			input->range.cgroup);
+	return err;
 }

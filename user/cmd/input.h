@@ -16,6 +16,9 @@ struct input {
 
 /* Call input__exit() whether it fails or not. */
 int input__parse(struct input *input, const struct arguments *arguments, struct error *error);
+/* Either text may be NULL. */
+int input__parse_range(struct input *input, const char *since, const char *until, u64 now_ns,
+		       struct error *error);
 void input__exit(struct input *input);
 /*
  * Sums the files into an empty profile, with complete names, and clears the bits of its keep

@@ -20,7 +20,8 @@ int store__save(const struct profile *profile, struct output_file *file, struct 
 
 /*
  * Reads a saved profile, or the windows of a store within @range, into an empty profile, and
- * clears the bits of the profile's keep that the file lacks.
+ * clears the bits of the profile's keep that the file lacks. @range may be NULL. -ENODATA if no
+ * window lies within it.
  */
 int store__load(const char *path, const struct store_range *range, struct profile *profile,
 		struct error *error);

@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0
+/* ibsprof record: save a profile. */
+#include <unistd.h>
+#include "base/text.h"
+#include "cmd/commands.h"
+#include "cmd/source.h"
+#include "output/presentation.h"
+#include "store/store.h"
+
+/* What the ordinary views need. */
+#define DEFAULT_KEEP (KEEP_IP | KEEP_COMM | KEEP_PID | KEEP_LINES | KEEP_TYPES)
+/* What a file has only because someone asked for it, and so is worth carrying over. */
+#define CARRIED_KEEP (KEEP_STACK | KEEP_CGROUP)
+
+/* clang-format off */
+static const struct option_group record_options = { "Output", (const struct option_spec[]){
+	{ "output", 'o', "FILE", "Save the profile here, whole or not at all; - is standard output." },
+	{ NULL },
+} };
+/* clang-format on */
+
+/* SQLite would apply a store's log to whatever file then has the store's name. */
+static bool is_store(const char *path)
+{
+	char *log = xasprintf("%s-wal", path);
+	bool exists = !access(log, F_OK);
+
+	free(log);
+	return exists;
+}
+
+static int open_output(struct output_file *file, const char *path, struct error *error)
+{
+	int err;
+
+	if (!path)
+		return error__usage(error, "record needs a file to write. Add -o FILE.");
+	err = output_file__open(file, path, error);
+	if (!err && isatty(fileno(file->stream)))
+		return error__usage(error, "a profile is not for a terminal. Give -o a file.");
+	if (!err && file->path && is_store(file->path))
+		return error__set(
+			error, EEXIST,
+			"'%s' is a store, or was one: %s-wal exists. Give -o another name, or remove both.",
+			path, file->path);
+	return err;
+}
+
+static void print_summary(const struct profile *profile, const char *path)
+{
+	word_list notices = { 0 };
+	u64 samples = 0, lost = 0, overflowed = 0;
+
+	for (u32 id = 0; id < profile->rows.nr; id++) {
+		const struct row *row = profile__row(profile, id);
+
+		samples += row->sums.samples;
+		overflowed += row->key.location == ID_OVERFLOW ? row->sums.samples : 0;
+	}
+	array__for_each(notice, &profile->notices)
+		*array__push(&notices) = xstrdup(*notice);
+	notices__print(&notices);
+	words__free(&notices);
+	fprintf(stderr, "Saved %s sample%s of ", text__grouped(samples).text,
+		samples == 1 ? "" : "s");
+	for (u32 id = 0; id < profile->nr_events; id++) {
+		fprintf(stderr, "%s%s", id ? ", " : "", profile->events[id].name);
+		lost += profile->events[id].lost;
+	}
+	fprintf(stderr, " (%s, ", text__duration(profile->origin.duration_ns).text);
+	if (overflowed)
+		fprintf(stderr, "%s overflowed, ", text__grouped(overflowed).text);
+	fprintf(stderr, "%s lost) to %s.\n", lost ? text__grouped(lost).text : "none", path);
+}
+
+static int run_record(const struct arguments *arguments, struct error *error)
+{
+	const char *path = arguments__value(arguments, "output");
+	struct output_file file = { 0 };
+	struct source source = { 0 };
+	int err = source__parse(&source, arguments, error);
+	u32 wants = DEFAULT_KEEP | (source__is_live(&source) ? 0 : CARRIED_KEEP);
+
+	err = err ?: open_output(&file, path, error);
+	err = err ?: source__open(&source, 0, wants, error);
+	err = err ?: source__run(&source, error);
+	if (!err) {
+		bool named = file.path;
+
+		err = store__save(source.profile, &file, error) ?:
+								  output_file__commit(&file, error);
+		if (!err)
+			print_summary(source.profile, named ? path : "standard output");
+		err = source__status(&source, err);
+	}
+	output_file__discard(&file);
+	source__exit(&source);
+	return err;
+}
+
+const struct command record_command = {
+	.name = "record",
+	.usage = "-o FILE [OPTIONS] [-d DURATION | -i FILE | -- COMMAND [ARG...]]",
+	.summary = "Save a profile: counts and names, never samples.",
+	.description =
+		"Saves counts, names, source lines and the code of the hot functions as one SQLite "
+		"file, which the other commands read with -i on any machine, without root or the "
+		"binaries. With -i it converts a perf.data, sums profiles, or cuts a range out of a "
+		"store.",
+	.examples = "sudo ibsprof record -o server.ibs -d 30\n"
+		    "sudo ibsprof record -o bench.ibs -g --keep tid,cpu -- ./bench\n"
+		    "ibsprof record -o fleet.ibs -i host1.ibs -i host2.ibs\n",
+	.groups = { &record_options, &run_options, &sampling_options, &input_options },
+	.runs_command = true,
+	.run = run_record,
+};
