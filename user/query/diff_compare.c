@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Estimating and judging every measure of every row. */
+#include <math.h>
+#include "query/diff.h"
+
+/* What one run has in one row. */
+struct share {
+	struct moments *moments; /* by measure */
+	struct tally tally;
+};
+
+static void add_group(const struct diff *diff, const struct result *result,
+		      const struct group *group, bool own_only, struct share *share)
+{
+	for (u32 i = 0; i < group->nr_members; i++) {
+		const struct member *member = &group->members[i];
+		const struct row *row = profile__row(result->profile, member->row);
+		u64 sums[NR_SUMS];
+
+		/* Under --children a sample is in many groups, and in one many times. */
+		if (own_only ? member->frame != STACK_NONE : i && member[-1].row == member->row)
+			continue;
+		row__sums(row, sums);
+		tally__add(&share->tally, row->key.outcome, sums);
+		for (size_t m = 0; m < diff->measures.nr; m++)
+			moments__add(&share->moments[m], &diff->measures.items[m],
+				     &result->plan.weight, row, sums);
+	}
+}
+
+/* What a CPU cannot report has no value, and neither has an outcome in [overflow]. */
+static bool has_value(const struct diff_run *run, const struct field *measure,
+		      const struct tally *tally)
+{
+	bool needs_outcome = measure->breakdown || measure->column->numerator >= SUM_KNOWN;
+
+	return field__is_reported(measure, run->result->plan.event->features) &&
+	       !(needs_outcome && tally->sums[SUM_SAMPLES] && !tally->sums[SUM_KNOWN]);
+}
+
+static void add_share(const struct diff *diff, const struct diff_run *run, struct share *share,
+		      struct estimate *estimates)
+{
+	const struct diff_side *side = &diff->sides[run->input->side];
+
+	for (size_t m = 0; m < diff->measures.nr; m++) {
+		const struct field *measure = &diff->measures.items[m];
+		struct estimate *estimate = &estimates[m * NR_SIDES + run->input->side];
+
+		estimate->sample_worth = side->sample_worth;
+		if (has_value(run, measure, &share->tally)) {
+			estimate__add_run(estimate, measure, &share->moments[m], run->scale,
+					  side->nr_runs);
+			if (measure->column->type == COLUMN_P90)
+				estimate__add_percentile(
+					estimate,
+					&share->tally.histograms[measure->column->histogram]);
+		}
+		share->moments[m] = (struct moments){ 0 };
+	}
+}
+
+/* Returns them by measure, then side. */
+static struct estimate *estimate_row(const struct diff *diff, struct diff_row *row)
+{
+	struct estimate *estimates = xcalloc(diff->measures.nr * NR_SIDES, sizeof(*estimates));
+	struct share share;
+	size_t next = 0;
+	u32 parts = 0;
+
+	share.moments = xcalloc(diff->measures.nr, sizeof(*share.moments));
+	array__for_each(measure, &diff->measures)
+		parts |= field__tally_parts(measure) & TALLY_HISTOGRAMS;
+	row->samples[SIDE_OLD] = row->samples[SIDE_NEW] = 0;
+	for (u32 id = 0; id < diff->runs.nr; id++) {
+		const struct diff_run *run = &diff->runs.items[id];
+
+		tally__reset(&share.tally, parts);
+		for (; next < row->nr_parts && row->parts[next].run == id; next++)
+			add_group(diff, run->result, row->parts[next].group, false, &share);
+		for (size_t i = 0; row == &diff->total && i < run->result->nr_groups; i++)
+			add_group(diff, run->result, &run->result->groups[i], true, &share);
+		row->samples[run->input->side] += share.tally.sums[SUM_SAMPLES];
+		add_share(diff, run, &share, estimates);
+	}
+	free(share.moments);
+	return estimates;
+}
+
+/* The total comes first, since a new row is measured against it. */
+static struct diff_row *row_at(struct diff *diff, size_t index)
+{
+	return index ? &diff->rows.items[index - 1] : &diff->total;
+}
+
+static void find_threshold(struct diff *diff, struct threshold *threshold)
+{
+	ARRAY(double) samples = { 0 };
+
+	for (size_t index = 0; index <= diff->rows.nr; index++) {
+		struct estimate *estimates = estimate_row(diff, row_at(diff, index));
+
+		for (size_t m = 0; m < diff->measures.nr; m++)
+			*array__push(&samples) =
+				estimates[m * NR_SIDES + SIDE_OLD].moments.samples +
+				estimates[m * NR_SIDES + SIDE_NEW].moments.samples;
+		free(estimates);
+	}
+	diff->nr_tests = threshold__init(threshold, samples.items, samples.nr);
+	array__free(&samples);
+}
+
+/* Growth from nothing has no percentage, so it is taken as a part of the old total. */
+static bool passes_limit(const struct diff *diff, const struct diff_row *row, size_t measure)
+{
+	const struct comparison *comparison = &row->comparisons[measure];
+	double base = comparison->values[SIDE_OLD];
+
+	if (!base)
+		base = diff->total.comparisons[measure].values[SIDE_OLD];
+	return diff->request->has_limit && comparison->verdict == VERDICT_UP &&
+	       100 * comparison->change > diff->request->limit_pct * base;
+}
+
+static void compare_row(struct diff *diff, struct diff_row *row, struct threshold *threshold)
+{
+	struct estimate *estimates = estimate_row(diff, row);
+
+	row->comparisons = xcalloc(diff->measures.nr, sizeof(*row->comparisons));
+	for (size_t m = 0; m < diff->measures.nr; m++) {
+		estimates__compare(&estimates[m * NR_SIDES], &diff->measures.items[m], threshold,
+				   &row->comparisons[m]);
+		row->changed |= row->comparisons[m].verdict != VERDICT_UNCLEAR;
+		row->above_limit |= passes_limit(diff, row, m);
+	}
+	diff->nr_above_limit += row->above_limit;
+	free(estimates);
+}
+
+static double change_of(const struct diff_row *row)
+{
+	return isnan(row->comparisons->change) ? -1 : fabs(row->comparisons->change);
+}
+
+static int most_telling_first(const void *left, const void *right)
+{
+	const struct diff_row *a = left, *b = right;
+	int order = COMPARE(b->above_limit, a->above_limit) ?: COMPARE(b->changed, a->changed);
+
+	return order ?: COMPARE(change_of(b), change_of(a)) ?: COMPARE(a->parts, b->parts);
+}
+
+void diff__compare_rows(struct diff *diff)
+{
+	struct threshold threshold;
+
+	diff->total.presence = PRESENT_IN_BOTH;
+	find_threshold(diff, &threshold);
+	for (size_t index = 0; index <= diff->rows.nr; index++)
+		compare_row(diff, row_at(diff, index), &threshold);
+	array__sort(&diff->rows, most_telling_first);
+}
