@@ -11,10 +11,10 @@ enum syntax {
 };
 
 struct disassembly {
-	char text[160];	    /* "mov 0x8(%rax), %rax", or "(bad)" */
-	size_t operands_at; /* where in @text they begin, or its length */
-	bool branches;	    /* it jumps to @destination, or calls it */
+	char text[160]; /* "mov 0x8(%rax), %rax", or "(bad)" */
+	bool branches;	/* it jumps to @destination, or calls it */
 	u64 destination;
+	size_t destination_at; /* where that stands in @text */
 };
 
 void instruction__disassemble(const struct instruction *instruction, bool is_32bit,

@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The text format of annotation__print(). */
+#ifndef IBSPROF_OUTPUT_ANNOTATION_TEXT_H
+#define IBSPROF_OUTPUT_ANNOTATION_TEXT_H
+
+#include "output/annotation.h"
+
+void annotation__print_text(const struct annotation *annotation, const struct presentation *how);
+
+#endif
