@@ -22,5 +22,8 @@ void symbols__describe(struct symbols *symbols, struct profile *profile);
 void symbols__list_function(struct symbols *symbols, struct profile *profile, u32 function);
 /* Likewise for the hot functions, hottest first, up to @limit of them. Needs KEEP_IP. */
 void symbols__list_hot_functions(struct symbols *symbols, struct profile *profile, size_t limit);
+/* The same two without DWARF, for when memory is short: instructions and targets only. */
+void symbols__list_code(struct symbols *symbols, struct profile *profile, u32 function);
+void symbols__list_hot_code(struct symbols *symbols, struct profile *profile, size_t limit);
 
 #endif

@@ -1,0 +1,253 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Finding units, functions and variables by address. */
+#include "symbols/debug_info.h"
+
+#include <dwarf.h>
+#include <string.h>
+#include "symbols/types.h"
+
+#define MAX_EXTENTS (4U << 20)
+/* A search of every unit for a variable stops here: about a second's work. */
+#define MAX_ENTRIES_SEARCHED (8U << 20)
+
+int extent__compare(const void *a, const void *b)
+{
+	const struct extent *one = a, *other = b;
+
+	return COMPARE(one->start, other->start) ?: COMPARE(other->unit, one->unit);
+}
+
+static const struct extent *extents__floor(const extent_list *extents, u64 address)
+{
+	size_t low = 0, high = extents->nr;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (extents->items[middle].start <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low ? &extents->items[low - 1] : NULL;
+}
+
+void debug_info__add_ranges(const struct debug_info *info, Dwarf_Die *die, extent_list *ranges)
+{
+	Dwarf_Addr base, start, end;
+
+	for (ptrdiff_t at = 0;
+	     ranges->nr < MAX_EXTENTS && (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
+		if (start < end && (start > 1 || info->file->relocatable))
+			*array__push(ranges) = (struct extent){ start, end, *die, 0 };
+	}
+}
+
+/* From the units' own ranges, since clang writes no .debug_aranges. */
+static void index_units(struct debug_info *info)
+{
+	Dwarf_CU *cu = NULL;
+	Dwarf_Die die;
+	u8 type;
+
+	while (info->units.nr < MAX_EXTENTS &&
+	       !dwarf_get_units(info->file->dwarf, cu, &cu, NULL, &type, &die, NULL)) {
+		size_t first = info->code.nr;
+
+		if (type != DW_UT_compile && type != DW_UT_skeleton)
+			continue;
+		debug_info__add_ranges(info, &die, &info->code);
+		for (size_t i = first; i < info->code.nr; i++)
+			info->code.items[i].unit = info->units.nr;
+		array__push(&info->units)->die = die;
+	}
+	array__sort(&info->code, extent__compare);
+}
+
+static void close_file(struct debug_info *info)
+{
+	array__for_each(unit, &info->units) {
+		array__free(&unit->functions);
+		array__free(&unit->variables);
+		array__free(&unit->declarations);
+	}
+	array__free(&info->units);
+	array__free(&info->code);
+	array__free(&info->variables);
+	dwarf_file__close(info->file);
+	info->file = NULL;
+}
+
+static void free_info(void *details)
+{
+	struct debug_info *info = details;
+
+	types__exit(&info->types);
+	close_file(info);
+	free(info);
+}
+
+static struct debug_info *open_info(struct binary *binary)
+{
+	struct debug_info *info = xcalloc(1, sizeof(*info));
+
+	info->binary = binary;
+	info->problem = "has no DWARF: build it with -g, or install its debug package";
+	types__init(&info->types);
+	if (elf_file__has_dwarf(binary->file))
+		info->file = dwarf_file__open(binary->file, &info->problem);
+	else if (binary__debug_elf(binary) && elf_file__has_dwarf(binary->debug))
+		info->file = dwarf_file__open(binary->debug, &info->problem);
+	if (info->file) {
+		index_units(info);
+		binary->details_bytes = info->file->bytes + info->code.nr * sizeof(struct extent);
+	}
+	return info;
+}
+
+struct debug_info *binary__debug_info(struct binary *binary)
+{
+	struct debug_info *info = binary->details ?: open_info(binary);
+
+	binary->details = info;
+	binary->free_details = free_info;
+	if (info->file && !dwarf_file__is_intact(info->file)) {
+		close_file(info);
+		info->problem = "was rewritten after it ran";
+	}
+	return info;
+}
+
+struct unit *debug_info__unit_at(struct debug_info *info, u64 address)
+{
+	const struct extent *found = extents__floor(&info->code, address);
+
+	return found && address < found->end ? &info->units.items[found->unit] : NULL;
+}
+
+static void index_variable(struct unit *unit, Dwarf_Die *die)
+{
+	Dwarf_Attribute location, indexed;
+	Dwarf_Addr address = 0;
+	Dwarf_Op *ops;
+	size_t nr;
+
+	if (!dwarf_attr(die, DW_AT_location, &location)) {
+		if (dwarf_hasattr(die, DW_AT_declaration))
+			*array__push(&unit->declarations) = *die;
+		return;
+	}
+	if (dwarf_whatform(&location) == DW_FORM_sec_offset ||
+	    dwarf_getlocation(&location, &ops, &nr) || nr != 1)
+		return;
+	if (ops->atom == DW_OP_addr)
+		address = ops->number;
+	else if ((ops->atom == DW_OP_addrx || ops->atom == DW_OP_GNU_addr_index) &&
+		 !dwarf_getlocation_attr(&location, ops, &indexed))
+		dwarf_formaddr(&indexed, &address);
+	if (address)
+		*array__push(&unit->variables) = (struct extent){ .start = address, .die = *die };
+}
+
+static void index_children(struct debug_info *info, struct unit *unit, Dwarf_Die *parent, int depth)
+{
+	Dwarf_Die child;
+
+	die__for_each_child(child, parent) {
+		int tag = dwarf_tag(&child);
+
+		info->nr_entries_read++;
+		if (tag == DW_TAG_subprogram)
+			debug_info__add_ranges(info, &child, &unit->functions);
+		if (tag == DW_TAG_variable && unit->variables.nr < MAX_EXTENTS)
+			index_variable(unit, &child);
+		/* A class at the top only declares its methods; a local one may define them. */
+		if (depth < MAX_DIE_DEPTH &&
+		    (tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_subprogram ||
+		     tag == DW_TAG_lexical_block ||
+		     (depth && (tag == DW_TAG_structure_type || tag == DW_TAG_class_type))))
+			index_children(info, unit, &child, depth + 1);
+	}
+}
+
+static struct unit *indexed(struct debug_info *info, struct unit *unit)
+{
+	Dwarf_Die root;
+
+	if (!unit || unit->indexed)
+		return unit;
+	unit->indexed = true;
+	root = unit->die;
+	dwarf_file__follow_split(info->file, &root);
+	index_children(info, unit, &root, 0);
+	array__sort(&unit->functions, extent__compare);
+	array__sort(&unit->variables, extent__compare);
+	info->binary->details_bytes +=
+		(unit->functions.nr + 2 * unit->variables.nr) * sizeof(struct extent);
+	return unit;
+}
+
+bool debug_info__function_at(struct debug_info *info, u64 address, Dwarf_Die *function)
+{
+	struct unit *unit = indexed(info, debug_info__unit_at(info, address));
+	const struct extent *found = unit ? extents__floor(&unit->functions, address) : NULL;
+
+	if (!found || address >= found->end)
+		return false;
+	*function = found->die;
+	return true;
+}
+
+static bool find_definition(const extent_list *variables, u64 start, struct extent *out)
+{
+	const struct extent *found = extents__floor(variables, start);
+
+	if (found && found->start == start)
+		*out = *found;
+	return found && found->start == start;
+}
+
+static bool find_declaration(const struct unit *unit, struct found_symbol found, struct extent *out)
+{
+	if (found.symbol->name == NAMELESS)
+		return false;
+	array__for_each(die, &unit->declarations) {
+		const char *name = die__text(die, DW_AT_linkage_name) ?: die__text(die, DW_AT_name);
+
+		if (name && !strcmp(name, found.table->strings.items + found.symbol->name)) {
+			*out = (struct extent){ .start = found.symbol->start, .die = *die };
+			return true;
+		}
+	}
+	return false;
+}
+
+static void search_all_units(struct debug_info *info)
+{
+	u64 limit = info->nr_entries_read + MAX_ENTRIES_SEARCHED;
+
+	while (info->nr_searched < info->units.nr && info->nr_entries_read < limit) {
+		const struct unit *unit = indexed(info, &info->units.items[info->nr_searched++]);
+
+		array__for_each(variable, &unit->variables)
+			*array__push(&info->variables) = *variable;
+	}
+	array__sort(&info->variables, extent__compare);
+}
+
+/* The symbol table says where the variable starts, and spares the search when there is none. */
+bool debug_info__variable_at(struct debug_info *info, struct unit *near, u64 address,
+			     struct extent *variable)
+{
+	struct found_symbol found = binary__variable_at(info->binary, address);
+
+	if (!found.symbol || !info->file || info->file->relocatable)
+		return false;
+	near = indexed(info, near);
+	if (near && (find_definition(&near->variables, found.symbol->start, variable) ||
+		     find_declaration(near, found, variable)))
+		return true;
+	if (!info->nr_searched)
+		search_all_units(info);
+	return find_definition(&info->variables, found.symbol->start, variable);
+}

@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A function's listing: its instructions, with all that annotate shows beside them. */
+#include <errno.h>
+#include <string.h>
+#include "symbols/accesses.h"
+#include "symbols/code.h"
+#include "symbols/describe.h"
+#include "symbols/operation.h"
+#include "symbols/source_lines.h"
+#include "symbols/source_text.h"
+
+struct draft {
+	struct listing listing;
+	struct pool strings;
+	struct binary *binary;
+	bool with_dwarf;
+};
+
+static const char *keep_text(struct draft *draft, char *text)
+{
+	const char *kept = pool__add(&draft->strings, text);
+
+	free(text);
+	return kept;
+}
+
+static const char *target_of(struct draft *draft, const struct operation *op)
+{
+	const char *name = NULL;
+	u64 offset = 0;
+
+	if (op->branches)
+		name = binary__name_address(draft->binary, op->destination, &offset);
+	else if (op->memory.relative)
+		name = binary__name_address(draft->binary, op->memory.displacement, &offset);
+	return name && offset ? keep_text(draft, xasprintf("%s+0x%llx", name, offset)) :
+				pool__add(&draft->strings, name);
+}
+
+static int add_instructions(struct draft *draft, const struct function *function)
+{
+	u8 *code = xcalloc(function->size, 1);
+	int err = binary__read_code(draft->binary, function->start, code, function->size);
+	operation_list operations = { 0 };
+
+	draft->listing.is_32bit = draft->binary->file && draft->binary->file->is_32bit;
+	if (!err)
+		operations__decode(&operations, code, function->size, function->start,
+				   draft->listing.is_32bit);
+	array__for_each(op, &operations) {
+		struct instruction *instruction = array__push(&draft->listing.instructions);
+
+		instruction->address = op->address;
+		instruction->length = op->length;
+		memcpy(instruction->bytes, code + (op->address - function->start), op->length);
+		instruction->target = target_of(draft, op);
+	}
+	array__free(&operations);
+	free(code);
+	return err;
+}
+
+static void add_accesses(struct draft *draft, struct debug_info *info)
+{
+	struct accesses accesses;
+
+	accesses__init(&accesses, info);
+	array__for_each(instruction, &draft->listing.instructions) {
+		struct access access = accesses__at(&accesses, instruction->address);
+
+		instruction->type = pool__add(&draft->strings, access.type);
+		instruction->field = pool__add(&draft->strings, access.field);
+	}
+	accesses__exit(&accesses);
+}
+
+static void add_debug_info(struct draft *draft)
+{
+	struct debug_info *info = binary__debug_info(draft->binary);
+	struct listing *listing = &draft->listing;
+
+	if (!debug_info__unit_at(info, listing->instructions.items[0].address)) {
+		listing->missing =
+			keep_text(draft, xasprintf("No source lines: %s %s.", draft->binary->name,
+						   info->file ? "has no DWARF for this function" :
+								info->problem));
+		return;
+	}
+	debug_info__add_lines(info, listing, &draft->strings);
+	debug_info__add_source_text(info, listing, &draft->strings);
+	add_accesses(draft, info);
+}
+
+static char *explain_no_code(const struct binary *binary, const struct dso *dso, int err)
+{
+	const char *vmlinux = binary && binary->kind != BINARY_KERNEL ?
+				      "" :
+				      "there is no vmlinux with this build id, and ";
+
+	if (dso->mode == MODE_KERNEL && binary && binary->running)
+		return xasprintf("No instructions: %s/proc/kcore cannot be read (%s).", vmlinux,
+				 strerror(-err));
+	if (dso->mode == MODE_KERNEL)
+		return xasprintf("No instructions: %sthis build of %s is not running here.",
+				 vmlinux, dso->name);
+	if (binary && binary->kind == BINARY_JIT)
+		return xstrdup(
+			"No instructions: the code was made at run time, and is in no file.");
+	return xasprintf("No instructions: the build of %s that ran is not on this machine.",
+			 dso->path ?: dso->name);
+}
+
+static void fill(struct draft *draft, const struct function *function, const struct dso *dso)
+{
+	int err;
+
+	if (!function->size) {
+		draft->listing.missing = "No instructions: no symbol gives this code's bounds.";
+		return;
+	}
+	if (function->size > MAX_FUNCTION_BYTES || function->start > UINT64_MAX - function->size) {
+		draft->listing.missing = "No instructions: the function is larger than 1 MiB.";
+		return;
+	}
+	err = draft->binary ? add_instructions(draft, function) : -ENOENT;
+	if (!draft->listing.instructions.nr)
+		draft->listing.missing = keep_text(draft, explain_no_code(draft->binary, dso, err));
+	else if (draft->with_dwarf)
+		add_debug_info(draft);
+	else
+		draft->listing.missing = "No source lines: only the instructions were saved.";
+}
+
+static void list(struct symbols *symbols, struct profile *profile, u32 id, bool with_dwarf)
+{
+	const struct function *function = profile__function(profile, id);
+	const struct dso *dso = profile__dso(profile, function->dso);
+	struct draft draft = { .with_dwarf = with_dwarf };
+
+	if (!symbols || (function->listing && function->listing->instructions.nr))
+		return;
+	pool__init(&draft.strings);
+	draft.binary = function->size ? symbols__binary(symbols, dso) : NULL;
+	fill(&draft, function, dso);
+	profile__set_listing(profile, id, &draft.listing);
+	array__free(&draft.listing.instructions);
+	pool__exit(&draft.strings);
+}
+
+void symbols__list_function(struct symbols *symbols, struct profile *profile, u32 function)
+{
+	list(symbols, profile, function, true);
+}
+
+void symbols__list_code(struct symbols *symbols, struct profile *profile, u32 function)
+{
+	list(symbols, profile, function, false);
+}
