@@ -6,6 +6,7 @@
 #include "cmd/source.h"
 #include "cmd/view_options.h"
 #include "output/export.h"
+#include "symbols/describe.h"
 
 #define DEFAULT_HTML_ROWS 1000
 
@@ -146,17 +147,34 @@ static int write_bolt(struct job *job, struct error *error)
 	return 0;
 }
 
+static void write_html(struct job *job)
+{
+	const struct result *result = job->result;
+	struct profile *profile = job->source.profile;
+	size_t nr_listed = job->hide_addresses || !(profile->keep & KEEP_IP) ?
+				   0 :
+				   MIN(result->nr_groups, HTML_ANNOTATED_ROWS);
+
+	for (size_t i = 0; i < nr_listed; i++) {
+		u32 location = result__sample_key(result, &result->groups[i]).location;
+
+		symbols__list_function(job->source.symbols, profile,
+				       profile__location(profile, location)->function);
+	}
+	html__write(result, &(struct html_options){ job->hide_addresses, job->rows },
+		    job->file.stream);
+}
+
 static int write_export(struct job *job, struct error *error)
 {
 	struct pprof_options pprof = { job->rows, 0, job->hide_addresses };
-	struct html_options html = { job->hide_addresses, job->rows };
 
 	if (job->format == EXPORT_BOLT)
 		return write_bolt(job, error);
 	if (job->format == EXPORT_PPROF)
 		pprof__write(job->result, &pprof, job->file.stream);
 	else if (job->format == EXPORT_HTML)
-		html__write(job->result, &html, job->file.stream);
+		write_html(job);
 	else
 		folded__write(job->result, job->file.stream);
 	return 0;

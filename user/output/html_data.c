@@ -94,7 +94,7 @@ static json_t *figures_of(const struct result *result, const field_list *all,
 	return figures;
 }
 
-static json_t *columns_of(const field_list *fields)
+json_t *html__columns(const field_list *fields)
 {
 	json_t *columns = json_array();
 
@@ -131,7 +131,8 @@ static json_t *rows_of(const struct result *result, const field_list *all,
 		       const struct html_options *options)
 {
 	size_t nr = MIN(result->nr_groups, options->max_rows ?: SIZE_MAX);
-	bool has_code = fields__find(&result->plan.keys, "sym") && result->profile->keep & KEEP_IP;
+	bool has_code = result->plan.keys.nr == 1 && fields__find(&result->plan.keys, "sym") &&
+			result->profile->keep & KEEP_IP;
 	json_t *rows = json_array();
 	struct tally tally;
 
@@ -174,9 +175,9 @@ json_t *html__data(const struct result *result, const struct html_options *optio
 	json__set(data, "weight_title", json__text(result__weight_title(result)));
 	json__set(data, "is_fetch", json_boolean(result->plan.event->kind == EVENT_FETCH));
 	json__set(data, "selected", json__count(result->selected.sums[SUM_SAMPLES]));
-	json__set(data, "dimensions", columns_of(&result->plan.dimensions));
-	json__set(data, "measures", columns_of(&result->plan.measures));
-	json__set(data, "all", columns_of(&all));
+	json__set(data, "dimensions", html__columns(&result->plan.dimensions));
+	json__set(data, "measures", html__columns(&result->plan.measures));
+	json__set(data, "all", html__columns(&all));
 	json__set(data, "sources", source_names(result->plan.event->features));
 	json__set(data, "floors", bucket_floors());
 	json__set(data, "total", figures_of(result, &all, &result->selected));

@@ -7,6 +7,7 @@
 #include "output/json.h"
 
 json_t *html__data(const struct result *result, const struct html_options *options);
+json_t *html__columns(const field_list *fields);
 /* The values of @fields, in their order. */
 json_t *html__values(const struct result *result, const field_list *fields,
 		     const struct tally *tally);

@@ -23,16 +23,15 @@
  * @property {Histogram} latency
  * @property {Histogram} tlb
  *
- * @typedef {object} Instruction
- * @property {string} at
- * @property {string} [text]
- * @property {string} [place] File and line.
- * @property {string} [source]
+ * @typedef {object} Line
+ * @property {"code"|"part"|"source"|"inlined"|"gap"} kind
+ * @property {string} text
+ * @property {string} [at]
  * @property {string} [field]
  * @property {(?number)[]} [values] Absent without samples.
  * @property {?number[]} [sources]
  *
- * @typedef {{missing: ?string, lines: Instruction[]}} Code
+ * @typedef {{missing: ?string, measures: Column[], lines: Line[]}} Code
  * @typedef {Figures & {labels: (string|number|null)[], code?: ?Code}} Row
  * @typedef {[parent: number, name: number, dso: number, kernel: boolean, values: number[]]} Frame
  *

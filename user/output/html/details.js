@@ -1,50 +1,45 @@
 // SPDX-License-Identifier: GPL-2.0
 // One row in full: its charts, its instructions and every measure.
 
-const CONTEXT_LINES = 3;
+const CONTEXT_LINES = 4;
 
-/** @param {Report} report @param {Instruction} line @param {Instruction|undefined} previous */
-function instructionRows(report, line, previous) {
-	const width = 2 + report.measures.length + (report.total.sources ? 1 : 0);
-	return [
-		!!line.place && line.place !== previous?.place && element("tr", "source-line",
-			element("td", { colSpan: width }, element("span", {}, line.place), line.source ?? null)),
-		element("tr", line.values ? "sampled" : "",
-			element("td", "address", line.at),
-			element("td", { className: "text", title: line.text ?? "" }, line.text ?? null,
-				!!line.field && element("em", {}, line.field)),
-			measureCells(report.measures, line.values), sourcesCell(report, line.sources)),
-	];
+/** @param {Report} report @param {Code} code @param {Line} line */
+function codeRow(report, code, line) {
+	if (!line.at && !line.values)
+		return element("tr", line.kind, element("td"),
+			element("td", { colSpan: 1 + code.measures.length + (report.total.sources ? 1 : 0) }, line.text));
+	return element("tr", line.values ? "sampled" : "",
+		element("td", "address", line.at ?? null),
+		element("td", { className: "text", title: line.text }, line.text,
+			!!line.field && !line.text.includes(line.field) && element("em", {}, line.field)),
+		measureCells(code.measures, line.values), sourcesCell(report, line.sources));
 }
 
-/** @param {Report} report @param {Instruction[]} lines @param {boolean} whole */
-function codeRows(report, lines, whole) {
-	const isShown = (/** @type {number} */ at) => whole ||
-		lines.slice(Math.max(0, at - CONTEXT_LINES), at + CONTEXT_LINES + 1).some((line) => line.values);
-	/** @type {Child[]} */
-	const rows = [];
+/** Replaces each stretch that is far from any sample by one line. @param {Line[]} lines */
+function foldLines(lines) {
+	/** @type {Line[]} */
+	const kept = [];
 	let skipped = 0;
 	for (let at = 0; at <= lines.length; at++) {
-		if (at < lines.length && !isShown(at)) {
-			skipped++;
+		const near = lines.slice(Math.max(0, at - CONTEXT_LINES), at + CONTEXT_LINES + 1);
+		if (at < lines.length && lines[at].kind !== "gap" && !near.some((line) => line.values)) {
+			skipped += Number(lines[at].kind === "code");
 			continue;
 		}
-		if (skipped)
-			rows.push(element("tr", "gap", element("td"),
-				element("td", {}, `⋯ ${WHOLE.format(skipped)} without samples`)));
-		if (at < lines.length)
-			rows.push(...instructionRows(report, lines[at], skipped ? undefined : lines[at - 1]));
+		if (skipped) kept.push({ kind: "gap", text: `⋯ ${WHOLE.format(skipped)} without samples` });
+		if (at < lines.length) kept.push(lines[at]);
 		skipped = 0;
 	}
-	return rows;
+	return kept;
 }
 
 /** @param {Report} report @param {Code} code */
 function codeTable(report, code) {
 	const body = element("tbody");
 	const whole = element("input", { type: "checkbox", checked: code.lines.length <= 40 });
-	const draw = () => fill(body, codeRows(report, code.lines, whole.checked));
-	const headings = report.measures.map((column) =>
+	const draw = () => fill(body,
+		(whole.checked ? code.lines : foldLines(code.lines)).map((line) => codeRow(report, code, line)));
+	const headings = code.measures.map((column) =>
 		element("th", { className: "number", title: column.help ?? "" }, column.heading));
 	whole.onchange = draw;
 	draw();
@@ -54,7 +49,7 @@ function codeTable(report, code) {
 			element("label", {}, whole, "Show those without samples")),
 		element("div", "scroll", element("table", {},
 			tableHead([element("th", {}, "Address"), element("th", {}, "Instruction")],
-				report.measures, headings, !!report.total.sources), body)));
+				code.measures, headings, !!report.total.sources), body)));
 }
 
 /** @param {Report} report @param {Figures} figures */

@@ -1,0 +1,169 @@
+# SPDX-License-Identifier: GPL-2.0
+"""export to pprof, folded stacks and BOLT, read back by the tools that they are for."""
+
+import gzip
+import re
+
+import pytest
+from exported import DATA, KERNEL_IP, recording
+
+from harness import needs_root, op, run, workload
+from harness import perf_file as perf
+
+
+@pytest.fixture
+def export(ibsprof, tmp_path):
+    (tmp_path / "perf.data").write_bytes(recording())
+    return lambda options, **more: ibsprof(f"export -i perf.data {options}", **more)
+
+
+@pytest.fixture
+def pprof(tmp_path):
+    def read(options):
+        return run(f"go tool pprof -symbolize=none {options} out.pb.gz", cwd=tmp_path,
+                   env={"HOME": str(tmp_path)}).stdout
+
+    return read
+
+
+def top(pprof, measure):
+    """Flat and cumulative values by function."""
+    table = pprof(f"-top -nodefraction=0 -sample_index={measure}")
+    rows = re.findall(r"^ *(\d+)\w* +\S+% +\S+% +(\d+)\w* +\S+% +(.+)$", table, re.MULTILINE)
+    return {name: (int(flat), int(cumulative)) for flat, cumulative, name in rows}
+
+
+def fields(data):
+    """A protobuf message as lists of values by field number, without the product's schema."""
+    found, at = {}, 0
+
+    def varint():
+        nonlocal at
+        end = next(i for i in range(at, len(data)) if data[i] < 0x80) + 1
+        value = sum((byte & 0x7F) << 7 * n for n, byte in enumerate(data[at:end]))
+        at = end
+        return value
+
+    while at < len(data):
+        tag, value = varint(), varint()
+        if tag & 7 == 2:
+            value, at = data[at:at + value], at + value
+        found.setdefault(tag >> 3, []).append(value)
+    return found
+
+
+def message(folder):
+    return fields(gzip.decompress((folder / "out.pb.gz").read_bytes()))
+
+
+def test_pprof_reads_each_measure_with_its_stacks(export, pprof):
+    export("--format pprof -o out.pb.gz -F +mem.dram --use-weight")
+    assert top(pprof, "samples") == {
+        "alpha": (8, 8), "beta": (9, 9), "omega": (3, 3), "[unknown]": (1, 1),
+        "delta": (0, 6), "main": (0, 20)}
+    assert top(pprof, "latency")["alpha"] == (6 * 450 + 2 * 14,) * 2
+    assert top(pprof, "period")["beta"] == (9000, 9000)
+    assert top(pprof, "br_miss") == {"beta": (9, 9), "main": (0, 9)}
+    assert top(pprof, "mem_dram")["delta"] == (0, 6)
+    assert "Type: perf_mem" in pprof("-top")
+    assert "server" in pprof("-tags")
+    assert "long alpha(const struct node *node)" in pprof("-list alpha")
+    assert re.search(rf"6 +6 +{workload('inject').address('alpha'):x}:",
+                     pprof(f"-sample_index=samples -disasm ^alpha {workload('inject')}"))
+
+
+def test_pprof_keeps_the_rules_of_parca_and_pyroscope(export, tmp_path):
+    (tmp_path / "perf.data").write_bytes(recording(comm=b"bad\xff\x1bname"))
+    export("-o out.pb.gz --use-weight")
+    profile = message(tmp_path)
+    strings = [text.decode() for text in profile[6]]
+    assert strings[0] == "" and len(set(strings)) == len(strings)
+    for table in (3, 4, 5):
+        assert [fields(entry)[1][0] for entry in profile[table]] == list(range(1, len(profile[table]) + 1))
+    names = [strings[fields(entry)[1][0]] for entry in profile[1]]
+    assert {"samples", "period", "dc_miss", "weight", "dtlb_cycles", "ins_lat", "perf_mem"} <= set(names)
+    assert all(re.fullmatch(r"\w+", name) and not name.endswith(("_pct", "_avg")) for name in names)
+    assert perf.build_id_of(workload("inject")).hex() in strings
+
+
+def test_a_trimmed_pprof_keeps_its_total(export, pprof, tmp_path):
+    export("-o out.pb.gz -n 3")
+    assert len(message(tmp_path)[2]) == 3
+    flat = {name: values[0] for name, values in top(pprof, "samples").items() if values[0]}
+    assert flat == {"beta": 9, "alpha": 6, "[trimmed]": 6}
+
+
+def test_hidden_addresses_appear_nowhere(export, tmp_path):
+    def addresses(options):
+        export(f"-o out.pb.gz {options}")
+        return {fields(entry).get(3, [0])[0] for entry in message(tmp_path)[4]}
+
+    assert max(addresses("")) >> 63 and max(addresses("--hide-addresses")) < 1 << 32
+    for keys in ("sym", "ip,cacheline"):
+        page = export(f"--format html -s {keys} --hide-addresses").stdout
+        for address in (KERNEL_IP, DATA):
+            assert f"{address:x}" not in page and str(address) not in page
+    assert f"{DATA:x}" in export("--format html -s cacheline").stdout
+
+
+def folded(result):
+    return {stack: int(value) for stack, value in (line.rsplit(" ", 1) for line in result.stdout.splitlines())}
+
+
+def test_folded_stacks_by_any_sum(export, tmp_path):
+    assert folded(export("--format folded")) == {
+        "server;main;delta;alpha": 6000, "server;main;alpha": 2000, "server;main;beta": 9000,
+        "server;main;omega": 3000, "server;[unknown]": 1000}
+    assert folded(export("--format folded --weight latency")) == {
+        "server;main;delta;alpha": 2700, "server;main;alpha": 28}
+    assert folded(export("--format folded -F mem.l2")) == {"server;main;alpha": 2}
+    (tmp_path / "perf.data").write_bytes(recording(comm="a;b\nc"))
+    assert folded(export("--format folded --weight samples --sym beta")) == {"a:b\\x0ac;main;beta": 9}
+
+
+def test_a_saved_profile_exports_as_its_source_does(ibsprof, export):
+    ibsprof("record -g -i perf.data -o saved")
+    assert folded(ibsprof("export --format folded -i saved")) == folded(export("--format folded"))
+
+
+def perf2bolt(program, folder):
+    run("perf2bolt-22 --pa -ba -p out.bolt -o out.fdata", program, cwd=folder)
+    lines = (line.split() for line in (folder / "out.fdata").read_text().splitlines()[1:])
+    return {(name, int(offset, 16)): int(count) for _, name, offset, count in lines}
+
+
+def test_perf2bolt_finds_each_instruction(export, tmp_path):
+    program = workload("inject")
+    export("--format bolt -o out.bolt")
+    second = program.instructions("alpha")[1].address - program.address("alpha")
+    assert perf2bolt(program, tmp_path) == {
+        ("alpha", 0): 6, ("alpha", second): 2, ("beta", 0): 9, ("omega", 0): 3}
+    assert "no sample" in export("--format bolt --dso absent", status=1).stderr
+
+
+def test_bolt_gets_one_binary(export, tmp_path):
+    event, first, second = perf.Event(), workload("inject"), workload("inject-pie")
+    (tmp_path / "perf.data").write_bytes(perf.as_file(
+        [event], event.exec(first), event.exec(second, pid=7), 2 * event.sample(op(first.address("beta"))),
+        event.sample(op(0x400000 + second.address("alpha")), pid=7)))
+    result = export("--format bolt")
+    assert result.stdout == f"S {first.address('beta'):x} 2\n" and "--dso" in result.stderr
+    export("--format bolt --dso inject-pie -o out.bolt")
+    assert perf2bolt(second, tmp_path) == {("alpha", 0): 1}
+
+
+@needs_root
+def test_a_live_command(ibsprof):
+    result = ibsprof("export --format folded -e cpu-clock -g -- sh -c",
+                     f"{workload('inject')} spin=0.2; exit 3", status=3)
+    assert any(re.fullmatch("inject;.*beta", stack) for stack in folded(result))
+
+
+@pytest.mark.parametrize("options, cause", [
+    ("", "--format"), ("--format svg", "pprof"), ("--format folded --weight miss_lat_avg", "cannot weigh"),
+    ("--format folded -F samples,latency", "one measure"), ("--format bolt -n 3", "every line"),
+])
+def test_wrong_usage_leaves_the_old_file(export, tmp_path, options, cause):
+    (tmp_path / "old").write_text("kept")
+    assert cause in export(f"-o old {options}", status=2).stderr
+    assert (tmp_path / "old").read_text() == "kept"
