@@ -13,8 +13,6 @@ from selenium.webdriver.common.by import By
 from harness import fetch, run, workload
 from harness import perf_file as perf
 
-pytestmark = pytest.mark.xdist_group("chromium")
-
 MARKUP = "</script><img src=x onerror=document.title='owned'><!--&amp;\"'"
 QUIET = ("--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
          "--disable-component-update --disable-sync --disable-dev-shm-usage --window-size=1400,1800")

@@ -3,7 +3,7 @@
 
 import pytest
 
-from harness import KERNELS, branch, by, fetch, guests, load, op, store, workload
+from harness import HERE, KERNELS, branch, by, fetch, guests, load, op, store, workload
 from harness.records import SOURCES
 
 PERF = "perf record -q -N --no-bpf-event --synth=no -a -c 65536"
@@ -44,6 +44,7 @@ def test_raw_registers_give_the_live_table(guest):
     report = guest.json(f"report {JOINT} -i perf.data")
     assert report["event"] == "op" and report["samples"] == live["samples"]
     assert joint(report) == joint(live)
+    assert report["machine"] == live["machine"] and report["machine"]["modelled"]
     rows = by(guest.json("report -i perf.data"), "sym")
     assert {name: row["samples"] for name, row in rows.items()} == {
         "alpha": 2 * 91, "beta": 2 * 7, "omega": 2 * 5, "delta": 2 * 5, "[invalid ip]": 2}
@@ -84,6 +85,16 @@ def test_a_pipe_of_ops_and_fetches(guest, event):
     assert report["event"] == "op" and by(report, "sym")["alpha"]["br_miss"] == 3
     row = by(guest.json("report -e fetch -i pipe.data"), "sym")["beta"]
     assert (row["samples"], row["ic_miss"], row["fetch_lat_avg"]) == (2, 2, 33)
+
+
+@guests()
+def test_stacks_equal_the_live_ones(guest):
+    command = f"inject {guest.records(3 * op(workload('inject').address('alpha')), op(HERE))}"
+    folded = "ibsprof export --format folded --weight samples"
+    live = guest.run(f"{folded} -g -- {command}").stdout
+    imported = guest.run(f"{PERF} -R -g -e ibs_op// -o perf.data -- {command}; {folded} -i perf.data").stdout
+    assert sorted(imported.splitlines()) == sorted(live.splitlines())
+    assert ";alpha 3" in imported and ";ksys_write;" in imported
 
 
 @guests()

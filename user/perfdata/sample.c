@@ -169,7 +169,7 @@ bool perf_sample__decode(const struct perf_sample *sample, const struct attr *at
 	count->pid = sample->pid;
 	count->tid = sample->tid;
 	count->cpu = sample->cpu;
-	count->comm = NULL;
+	count->comm = sample->pid ? NULL : "swapper";
 	count->cgroup = sample->cgroup;
 	/* A guest's addresses would take the names of whatever the host has there. */
 	count->ip = decoded.ip_valid && !in_guest ? decoded.ip : 0;

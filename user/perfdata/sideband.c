@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 
 #define MISC_DROPPED_BY_BPF (1 << 15)
+#define MODEL_MODULE "[ibs_model]" /* of the tests' guests */
 
 bool perf_sideband__changes_names(u32 type)
 {
@@ -37,7 +38,7 @@ static void read_file_identity(struct record *record, struct mapping_event *even
 	event->generation = cursor__u64(body);
 }
 
-static void read_mapping(struct symbols *symbols, struct record *record, u64 time)
+static void read_mapping(struct recording *recording, struct record *record, u64 time)
 {
 	u16 mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	struct mapping_event event = { .time = time };
@@ -57,11 +58,13 @@ static void read_mapping(struct symbols *symbols, struct record *record, u64 tim
 	event.path = cursor__text(body);
 	/* Old versions of perf let the kernel's mapping run round the end of memory. */
 	event.length = MIN(event.length, UINT64_MAX - event.start);
-	if (mode == PERF_RECORD_MISC_KERNEL)
+	if (mode == PERF_RECORD_MISC_KERNEL) {
 		event.pid = -1;
+		recording->origin.modelled |= !strcmp(event.path, MODEL_MODULE);
+	}
 	if (!body->overrun && event.length && mode != PERF_RECORD_MISC_GUEST_KERNEL &&
 	    mode != PERF_RECORD_MISC_GUEST_USER)
-		symbols__on_mapping(symbols, &event);
+		symbols__on_mapping(recording->symbols, &event);
 }
 
 static void read_comm(struct recording *recording, struct record *record, u64 time)
@@ -138,7 +141,7 @@ void perf_sideband__read(struct recording *recording, struct attr *attr, struct 
 	switch (record->type) {
 	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
-		read_mapping(recording->symbols, record, time);
+		read_mapping(recording, record, time);
 		break;
 	case PERF_RECORD_COMM:
 		read_comm(recording, record, time);

@@ -15,7 +15,10 @@ function codeRow(report, code, line) {
 		measureCells(code.measures, line.values), sourcesCell(report, line.sources));
 }
 
-/** Replaces each stretch that is far from any sample by one line. @param {Line[]} lines */
+/**
+ * Replaces each stretch that is far from any sample by one line.
+ * @param {Line[]} lines
+ */
 function foldLines(lines) {
 	/** @type {Line[]} */
 	const kept = [];
