@@ -143,7 +143,7 @@ def test_the_files_topology_and_memory_nodes(report):
     assert set(rows) == {(3, 0, 1, 0), (6, 1, 3, 1)}
 
 
-@pytest.mark.parametrize("separator", [b"", FINISHED_ROUND])
+@pytest.mark.parametrize("separator", [b"", FINISHED_ROUND], ids=["no rounds", "rounds"])
 def test_records_of_different_cpus_are_put_in_time_order(report, program, separator):
     event, sampled = Event(), op(program.address("alpha"))
     first_cpu = event.sample(sampled, 20) + event.sample(sampled, 40) + event.sample(sampled, 50)
@@ -206,7 +206,7 @@ def test_records_may_straddle_compressed_records(report, kind):
 
 
 @pytest.mark.skipif(SANITIZED, reason="the sanitizer holds on to freed memory")
-@pytest.mark.parametrize("separator", [b"", FINISHED_ROUND])
+@pytest.mark.parametrize("separator", [b"", FINISHED_ROUND], ids=["no rounds", "rounds"])
 def test_memory_does_not_follow_the_size(separator):
     event = Event()
     block = b"".join(event.sample(op(0x1000), 1 + n) for n in range(1000)) + separator

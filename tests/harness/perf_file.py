@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Builds perf.data bytes, for cases that perf cannot be made to record on demand."""
 
+import os
 import struct
 
 from .binary import Binary
@@ -58,7 +59,8 @@ class Event:
             CALLCHAIN: words(len(chain), *chain), RAW: struct.pack("<I", len(raw)) + raw,
             WEIGHT: words(weight), DATA_SRC: words(data_src),
         }
-        body = struct.pack("<QQiiQQQ", self.id, ip, pid, pid, time, cpu, period)
+        body = struct.pack("<QQiiQ", self.id, ip, pid, pid, time)
+        body += (words(registers[5]) if self.fields & ADDR else b"") + words(cpu, period)
         body += b"".join(part for field, part in optional.items() if self.fields & field)
         return record(9, body, (1 if ip >> 63 else 2) | exact << 14)
 
@@ -69,8 +71,14 @@ class Event:
         """The records of starting a program that is not position-independent."""
         path = str(program)
         comm = struct.pack("<ii", pid, pid) + text(comm or path.rsplit("/", 1)[-1][:15])
-        mapping = struct.pack("<ii3Q", pid, pid, 0x400000, 0x100000, 0) + text(path)
-        return self.other(3, comm, time, 2 | 1 << 13) + self.other(1, mapping, time + 1)
+        device, inode = (os.stat(path).st_dev, os.stat(path).st_ino) if os.path.exists(path) else (0, 1)
+        mapping = struct.pack("<ii3QII2QII", pid, pid, 0x400000, 0x100000, 0, os.major(device),
+                              os.minor(device), inode, 0, 5, 2) + text(path)
+        return self.other(3, comm, time, 2 | 1 << 13) + self.other(10, mapping, time + 1)
+
+    def kernel(self, start=0xFFFFFFFF81000000):
+        mapping = struct.pack("<ii3Q", -1, 0, start, 1 << 24, start) + text("[kernel.kallsyms]_text")
+        return self.other(1, mapping, 0, misc=1)
 
     def lost_records(self, count, time=100):
         return self.other(2, words(self.id, count), time)

@@ -60,7 +60,7 @@ static int refuse_directory(const struct file *file)
 	return refuse(
 		file,
 		"is a directory, or part of one from perf record --threads. "
-		"Record without --threads, or make one file of it with perf inject -i DIRECTORY -o FILE.");
+		"Record without --threads; after --kcore, give -i the file 'data' in it.");
 }
 
 static bool has_feature(const struct file *file, u32 feature)
