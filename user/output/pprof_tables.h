@@ -22,7 +22,7 @@ void pprof_tables__exit(struct pprof_tables *tables);
 /* NULL is the empty string. */
 s64 pprof_tables__string(struct pprof_tables *tables, const char *text);
 /* The id for one of the profile's locations. */
-u64 pprof_tables__location(struct pprof_tables *tables, u32 location);
+u64 pprof_tables__location(struct pprof_tables *tables, u32 number);
 /* The id of a location that has only a name. */
 u64 pprof_tables__placeholder(struct pprof_tables *tables, const char *name);
 /* After the last addition: points @message at the tables, through arrays that the caller frees. */

@@ -57,10 +57,9 @@ static int fail_to_read(const struct file *file)
 
 static int refuse_directory(const struct file *file)
 {
-	return refuse(
-		file,
-		"is a directory, or part of one from perf record --threads. "
-		"Record without --threads; after --kcore, give -i the file 'data' in it.");
+	return refuse(file,
+		      "is a directory, or part of one from perf record --threads. "
+		      "Record without --threads; after --kcore, give -i the file 'data' in it.");
 }
 
 static bool has_feature(const struct file *file, u32 feature)

@@ -34,7 +34,7 @@ static void count_losses(const struct recording *recording)
 {
 	struct profile *profile = recording->profile;
 	bool has_summary = false;
-	u64 unreadable = recording->strays, lost_sideband = 0;
+	u64 unreadable = recording->strays, lost_sideband = 0, lost_records = 0;
 
 	array__for_each(attr, &recording->attrs)
 		has_summary |= attr->lost_in_summary > 0;
@@ -49,6 +49,7 @@ static void count_losses(const struct recording *recording)
 			       (has_summary ? attr->lost_in_summary : attr->lost_in_buffer);
 		event->filtered += attr->filtered;
 		unreadable += attr->unreadable;
+		lost_records += has_summary ? 0 : attr->lost_in_buffer;
 	}
 	profile->events[0].lost += recording->strays;
 	if (unreadable)
@@ -56,6 +57,11 @@ static void count_losses(const struct recording *recording)
 			profile,
 			"%s is damaged: %s of its samples cannot be read, and count as lost.",
 			recording->name, text__grouped(unreadable).text);
+	if (lost_records)
+		profile__notice(
+			profile,
+			"perf's buffers overflowed, and dropped %s records. All count as lost samples, though some may have been mappings or tasks. perf record -m sets the size.",
+			text__grouped(lost_records).text);
 	if (lost_sideband)
 		profile__notice(
 			profile,
