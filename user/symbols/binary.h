@@ -31,6 +31,7 @@ struct binary_use {
 
 enum download {
 	DOWNLOAD_NOT_TRIED,
+	DOWNLOAD_WANTED,
 	DOWNLOAD_RUNNING,
 	DOWNLOAD_OVER
 };
@@ -71,6 +72,9 @@ struct binary {
  * if this machine does not have it. It stays loaded until the next call that takes @symbols.
  */
 struct binary *symbols__binary(struct symbols *symbols, const struct dso *dso);
+
+/* Asks debuginfod, if a server is set and no debug file is here. This blocks. */
+void symbols__download_debug_file(struct symbols *symbols, struct binary *binary);
 
 /* NULL for the kernel and modules. Opened with ELF_C_READ; sizes in it are not to be trusted. */
 Elf *binary__elf(const struct binary *binary);

@@ -22,6 +22,9 @@ struct binary *symbols__binary_of(struct symbols *symbols, const struct process 
 
 	if (mapping->file->kind == MAPPED_MEMORY)
 		return NULL;
+	if (!symbols->config.live &&
+	    !binaries__of_file(&symbols->binaries, &symbols->files, mapping->file, &sighting)->file)
+		symbols__download_executable(symbols, mapping->file);
 	return binaries__of_file(&symbols->binaries, &symbols->files, mapping->file, &sighting);
 }
 

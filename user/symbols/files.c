@@ -44,6 +44,7 @@ void mapped_file__put(struct mapped_file *file)
 	mapped_file__bind(file, NULL);
 	descriptor__close(&file->pin);
 	free(file->first_status);
+	free(file->copy_path);
 	free(file->label);
 	free(file->path);
 	free(file);
@@ -264,6 +265,8 @@ struct elf_file *files__open(struct files *files, struct mapped_file *file,
 		search_processes(&search, files->proc, sighting);
 	if (!search.found)
 		consider(&search, untrusted__open(OUR_ROOT, file->path));
+	if (!search.found && file->copy_path)
+		consider(&search, untrusted__open(OUR_ROOT, file->copy_path));
 	*problem = search.problem;
 	return search.found ?: debug_file__find_copy(&search.build_id);
 }

@@ -43,6 +43,8 @@ struct mapped_file {
 	u64 first_mapped;
 	struct stat *first_status;
 	bool rewritten;
+	char *copy_path; /* where a download has put it, or NULL */
+	bool copy_was_sought;
 	/* Failed attempts to open it, in that batch. */
 	u32 failures;
 	u64 failure_batch;

@@ -39,8 +39,8 @@ static void advise_debug_file(struct profile *profile, const struct binary *bina
 		profile,
 		"%s is stripped, so some of its functions have no names. Install the debug package that has %s%s.",
 		what, path,
-		binary->download == DOWNLOAD_OVER ? "; no debuginfod server sent it" :
-						    ", or set DEBUGINFOD_URLS");
+		binary->download != DOWNLOAD_NOT_TRIED ? "; no debuginfod server sent it" :
+							 ", or set DEBUGINFOD_URLS");
 	free(path);
 }
 
@@ -77,7 +77,9 @@ void symbols__add_notices(struct symbols *symbols, struct profile *profile, bool
 		bool is_fault;
 
 		if (!binary || binary->use.serial != profile->serial || binary->use.noticed ||
-		    !binary->use.unnamed_samples || binary->download == DOWNLOAD_RUNNING)
+		    !binary->use.unnamed_samples || binary->download == DOWNLOAD_RUNNING ||
+		    (binary->download == DOWNLOAD_WANTED && symbols->downloading) ||
+		    (symbols->debuginfod && !symbols->config.live && !final))
 			continue;
 		/* These are rare, and worth knowing of however few samples they cost. */
 		is_fault = binary__is_damaged(binary) ||

@@ -4,6 +4,7 @@
 #define IBSPROF_SYMBOLS_STATE_H
 
 #include "symbols/cgroups.h"
+#include "symbols/debuginfod.h"
 #include "symbols/kernel.h"
 #include "symbols/processes.h"
 #include "symbols/topology.h"
@@ -18,6 +19,8 @@ struct symbols {
 	struct cgroups cgroups;
 	struct topology topology;
 	struct binary *jit_code, *unmapped_user, *unmapped_kernel;
+	struct debuginfod *debuginfod; /* NULL unless a server is set */
+	struct binary *downloading;
 	/* The profile that was counted into last, and how many samples it got. */
 	u64 serial, samples;
 };
@@ -32,5 +35,9 @@ bool symbols__misses_names(const struct symbols *symbols, const struct profile *
 			   const struct binary *binary, bool final);
 /* Tells @profile which binaries cost it names. Unless @final, more samples are to come. */
 void symbols__add_notices(struct symbols *symbols, struct profile *profile, bool final);
+/* The same, after taking in what downloads have brought. If @final, it waits for them. */
+void symbols__settle_names(struct symbols *symbols, struct profile *profile, bool final);
+/* For a recording's file that is not here. This blocks. */
+void symbols__download_executable(struct symbols *symbols, struct mapped_file *file);
 
 #endif

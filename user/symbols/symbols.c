@@ -31,6 +31,7 @@ struct symbols *symbols__new(const struct symbols_config *config)
 	kernel__init(&symbols->kernel, &symbols->binaries, &symbols->files,
 		     keep & (KEEP_DATA | KEEP_TYPES));
 	cgroups__init(&symbols->cgroups, config->live);
+	symbols->debuginfod = debuginfod__new();
 	symbols->jit_code = add_fileless(symbols, BINARY_JIT, "[jit]", "[jit]", MODE_USER);
 	symbols->unmapped_user =
 		add_fileless(symbols, BINARY_UNMAPPED, "[unknown user]", "[unknown]", MODE_USER);
@@ -43,6 +44,7 @@ void symbols__free(struct symbols *symbols)
 {
 	if (!symbols)
 		return;
+	debuginfod__free(symbols->debuginfod);
 	processes__exit(&symbols->processes);
 	kernel__exit(&symbols->kernel);
 	files__exit(&symbols->files);
@@ -143,7 +145,7 @@ void symbols__end_batch(struct symbols *symbols, struct profile *profile)
 {
 	u64 batch = symbols->binaries.batch;
 
-	symbols__add_notices(symbols, profile, false);
+	symbols__settle_names(symbols, profile, false);
 	processes__end_batch(&symbols->processes);
 	if (batch > GRACE_BATCHES)
 		space__expire(symbols->kernel.announced, batch - GRACE_BATCHES);
@@ -154,5 +156,5 @@ void symbols__end_batch(struct symbols *symbols, struct profile *profile)
 
 void symbols__finish(struct symbols *symbols, struct profile *profile)
 {
-	symbols__add_notices(symbols, profile, true);
+	symbols__settle_names(symbols, profile, true);
 }

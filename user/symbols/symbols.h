@@ -89,7 +89,10 @@ void symbols__count(struct symbols *symbols, struct profile *profile,
 /* Only names its IP, and returns the number of that location. */
 u32 symbols__locate(struct symbols *symbols, struct profile *profile,
 		    const struct raw_count *count);
-/* Ends a batch of events and counts. What ended two batches ago is forgotten. */
+/*
+ * Ends a batch of events and counts. What ended two batches ago is forgotten. This and the next
+ * may renumber the profile's entries, as profile__bound() does.
+ */
 void symbols__end_batch(struct symbols *symbols, struct profile *profile);
 /* After the last count: whatever was too slow to do between drains, such as debuginfod. */
 void symbols__finish(struct symbols *symbols, struct profile *profile);

@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Which files to download, and naming afterwards the functions that were counted without them. */
+#include <string.h>
+#include <unistd.h>
+#include "base/text.h"
+#include "profile/merge.h"
+#include "symbols/state.h"
+
+#define UNNAMED_PREFIX "[unnamed "
+
+static bool start(struct symbols *symbols, struct binary *binary)
+{
+	if (!debuginfod__start(symbols->debuginfod, DOWNLOAD_DEBUG_FILE, &binary->build_id))
+		return false;
+	binary->download = DOWNLOAD_RUNNING;
+	symbols->downloading = binary;
+	return true;
+}
+
+/* Returns the binary, if its debug file has come. */
+static struct binary *complete(struct symbols *symbols)
+{
+	struct binary *binary = symbols->downloading;
+
+	symbols->downloading = NULL;
+	binary->download = DOWNLOAD_OVER;
+	binary->downloaded_path = debuginfod__wait(symbols->debuginfod);
+	if (!binary->downloaded_path)
+		return NULL;
+	binary__reload(binary);
+	return binary;
+}
+
+/* This changes keys, so the profile must be rebuilt before anything is added to it. */
+static bool rename_functions(struct binary *binary, struct profile *profile)
+{
+	bool renamed = false;
+
+	if (!binary || binary->use.serial != profile->serial || !binary->has_all_symbols)
+		return false;
+	for (u32 id = 0; id < profile->functions.nr; id++) {
+		struct function *function = profile__function(profile, id);
+		struct found_symbol found;
+
+		if (function->dso != binary->use.dso ||
+		    strncmp(function->name, UNNAMED_PREFIX, strlen(UNNAMED_PREFIX)) != 0)
+			continue;
+		found = binary__function_at(binary, function->start);
+		/* One entry of .eh_frame can span several functions, as in a PLT. */
+		if (!found.symbol || found.symbol->start != function->start ||
+		    found.symbol->size < function->size)
+			continue;
+		function->name = profile__string(profile, symtab__name(found.table, found.symbol));
+		renamed = true;
+	}
+	return renamed;
+}
+
+static void rebuild(struct profile *profile)
+{
+	struct profile *rebuilt = profile__new(profile->keep), old;
+
+	rebuilt->max_bytes = profile->max_bytes;
+	profile__merge(rebuilt, profile);
+	old = *profile;
+	*profile = *rebuilt;
+	*rebuilt = old;
+	profile__free(rebuilt);
+}
+
+/* Starts with the binary that lacks names for the most samples. */
+static void start_next(struct symbols *symbols, const struct profile *profile, bool final)
+{
+	const struct registry *binaries = &symbols->binaries.by_identity;
+	struct binary *neediest = NULL;
+
+	for (u32 i = 0; i < binaries->table.nr; i++) {
+		struct binary *binary = registry__at(binaries, i);
+
+		if (!binary || !binary->file || binary->has_all_symbols || !binary->build_id.size ||
+		    binary->download > DOWNLOAD_WANTED ||
+		    !symbols__misses_names(symbols, profile, binary, final))
+			continue;
+		binary->download = DOWNLOAD_WANTED;
+		if (!neediest || binary->use.unnamed_samples > neediest->use.unnamed_samples)
+			neediest = binary;
+	}
+	if (neediest && !symbols->downloading)
+		start(symbols, neediest);
+}
+
+static void announce_wait(const struct binary *binary)
+{
+	char *name = text__clean(binary->name);
+
+	if (isatty(STDERR_FILENO))
+		fprintf(stderr, "Asking debuginfod for the names in %s...\n", name);
+	free(name);
+}
+
+void symbols__settle_names(struct symbols *symbols, struct profile *profile, bool final)
+{
+	bool renamed = false;
+
+	/* A recording can wait for the end, which leaves the line free for its executables. */
+	while (symbols->debuginfod && (final || symbols->config.live)) {
+		start_next(symbols, profile, final);
+		if (!symbols->downloading || (!final && !debuginfod__is_done(symbols->debuginfod)))
+			break;
+		if (final)
+			announce_wait(symbols->downloading);
+		renamed |= rename_functions(complete(symbols), profile);
+	}
+	symbols__add_notices(symbols, profile, final);
+	if (renamed)
+		rebuild(profile);
+}
+
+void symbols__download_debug_file(struct symbols *symbols, struct binary *binary)
+{
+	if (!symbols->debuginfod || !binary->build_id.size || binary->download == DOWNLOAD_OVER ||
+	    binary__debug_elf(binary))
+		return;
+	if (symbols->downloading == binary || start(symbols, binary))
+		complete(symbols);
+}
+
+void symbols__download_executable(struct symbols *symbols, struct mapped_file *file)
+{
+	struct binary *binary = file->binary;
+
+	if (!symbols->debuginfod || !binary->build_id.size || file->copy_was_sought)
+		return;
+	file->copy_was_sought = true;
+	if (debuginfod__start(symbols->debuginfod, DOWNLOAD_EXECUTABLE, &binary->build_id))
+		file->copy_path = debuginfod__wait(symbols->debuginfod);
+	if (file->copy_path)
+		file->failures = 0;
+}
