@@ -8,7 +8,7 @@
 #include "store_fixture.h"
 #include <cmocka.h>
 
-#define PATH "a?b#%41 c.ibsprof"
+#define PATH "a?b#%41 größe.ibs"
 
 static void save_small_profile(void)
 {

@@ -133,7 +133,7 @@ static int open_uri(struct database *db, const char *path, const char *parameter
 
 	sqlite3_str_appendall(text, path[0] == '/' ? "file://" : "file:./");
 	for (; *path; path++)
-		sqlite3_str_appendf(text, strchr("%?#", *path) ? "%%%02x" : "%c", (u8)*path);
+		sqlite3_str_appendf(text, "%%%02x", (u8)*path);
 	sqlite3_str_appendf(text, "?%s", parameters);
 	uri = xcheck(sqlite3_str_finish(text));
 	result = sqlite3_open_v2(
