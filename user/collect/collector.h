@@ -21,6 +21,10 @@ enum count_unit {
 	COUNT_OPS
 };
 
+/* One sample, whole. @raw, unaligned, is the capability word and the registers; a timer has none. */
+typedef int (*sample_handler)(void *context, enum event_kind kind, const u8 *raw, u32 raw_size,
+			      const struct raw_count *count);
+
 /* Zero is the default of each. */
 struct collect_config {
 	u32 events; /* enum collect_event; 0 is op or, without IBS, cpu-clock with a notice */
@@ -38,6 +42,9 @@ struct collect_config {
 	bool whole_machine;	 /* -a */
 	double max_overhead;	 /* percent of the machine; above 0, the period grows to hold it */
 	size_t max_kernel_bytes; /* the bound on maps and rings */
+	/* If set, it gets each sample and no row is counted. A result other than 0 ends the read. */
+	sample_handler on_sample;
+	void *sample_context;
 };
 
 struct collector_health {
@@ -51,12 +58,22 @@ struct collector_health {
 
 struct collector;
 
-/* Loads and opens everything, but samples nothing yet. @config and @symbols must outlive it. */
+/*
+ * Loads and opens everything, but samples nothing yet. @config and @symbols must outlive it. The
+ * command will get the signal mask and the limits that this call finds.
+ */
 int collector__open(const struct collect_config *config, struct symbols *symbols,
 		    struct collector **out, struct error *error);
 void collector__free(struct collector *collector);
 /* Gives a profile the events, the origin and the notices that hold for the whole collection. */
 void collector__prepare(const struct collector *collector, struct profile *profile);
+/*
+ * Gives up every capability but those that naming and CPU hotplug need. Capabilities belong to a
+ * thread: call this before collector__start(), and before starting any thread. @write_anywhere
+ * keeps root's right to write in other users' folders.
+ */
+int collector__drop_privileges(const struct collector *collector, bool write_anywhere,
+			       struct error *error);
 /* Starts sampling, then the command. */
 int collector__start(struct collector *collector, struct error *error);
 
@@ -78,7 +95,8 @@ void collector__health(const struct collector *collector, struct collector_healt
 
 /*
  * A whole collection: starts, reads until @duration_ns (0: no limit), the targets' end, or
- * SIGINT, SIGTERM or SIGHUP, with progress on a terminal, then stops and reads the rest.
+ * SIGINT, SIGTERM or SIGHUP, with progress on a terminal, then stops, reads the rest and
+ * finishes the symbols.
  */
 int collector__run(struct collector *collector, struct profile *profile, u64 duration_ns,
 		   struct error *error);

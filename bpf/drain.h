@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Empties the idle tables into mapped memory. This is done in BPF because, while a map system
+ * call runs on a CPU, the kernel skips that CPU's samples without counting them.
+ */
+#ifndef IBSPROF_BPF_DRAIN_H
+#define IBSPROF_BPF_DRAIN_H
+
+#include "maps.h"
+
+#define LARGEST_RECORD \
+	(sizeof(struct drained_header) + sizeof(struct count_key) + sizeof(struct stack_value))
+
+__u8 drained[DRAIN_BUFFER_BYTES] __attribute__((aligned(64)));
+__u64 drained_bytes;
+__u32 drained_partly; /* the buffer filled up: run the program again */
+
+static __always_inline long take_entry(void *table, void *key, void *value, enum table_kind kind,
+				       __u64 key_size, __u64 value_size)
+{
+	struct drained_header header = { kind, key_size, value_size };
+	__u64 at = drained_bytes;
+	__u8 *record;
+
+	if (at > DRAIN_BUFFER_BYTES - LARGEST_RECORD) {
+		drained_partly = 1;
+		return 1;
+	}
+	record = drained + at;
+	*(struct drained_header *)record = header;
+	record += sizeof(header);
+	bpf_probe_read_kernel(record, key_size, key);
+	bpf_probe_read_kernel(record + key_size, value_size, value);
+	/* An entry that stays is taken by a later drain, and must not count twice. */
+	if (!bpf_map_delete_elem(table, key))
+		drained_bytes = at + sizeof(header) + key_size + value_size;
+	return 0;
+}
+
+static long take_count(void *table, void *key, void *value, void *unused __attribute__((unused)))
+{
+	return take_entry(table, key, value, TABLE_COUNTS, settings.key_size, settings.value_size);
+}
+
+static long take_datum(void *table, void *key, void *value, void *unused __attribute__((unused)))
+{
+	return take_entry(table, key, value, TABLE_DATA, sizeof(struct count_key),
+			  sizeof(struct count_value));
+}
+
+static long take_callers(void *table, void *key, struct stack_value *stack,
+			 void *unused __attribute__((unused)))
+{
+	__u64 nr_words = stack->nr_kernel + stack->nr_user;
+
+	barrier_var(nr_words);
+	if (nr_words > STACK_WORDS)
+		nr_words = STACK_WORDS;
+	return take_entry(table, key, stack, TABLE_STACKS, sizeof(__u64),
+			  offsetof(struct stack_value, words) + nr_words * sizeof(__u64));
+}
+
+static __always_inline int drain_side(void *counts, void *data, void *stacks)
+{
+	drained_bytes = 0;
+	drained_partly = 0;
+	if (settings.keep_stack)
+		bpf_for_each_map_elem(stacks, take_callers, NULL, 0);
+	if (settings.keep_data)
+		bpf_for_each_map_elem(data, take_datum, NULL, 0);
+	bpf_for_each_map_elem(counts, take_count, NULL, 0);
+	return 0;
+}
+
+#endif

@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The few members of kernel structures that we read. CO-RE finds them in the running kernel. */
+#ifndef IBSPROF_BPF_KERNEL_VIEWS_H
+#define IBSPROF_BPF_KERNEL_VIEWS_H
+
+#include <linux/types.h>
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct perf_raw_frag {
+	void *data;
+};
+
+struct perf_raw_record {
+	struct perf_raw_frag frag;
+};
+
+struct perf_sample_data {
+	struct perf_raw_record *raw;
+};
+
+struct bpf_perf_event_data_kern {
+	struct perf_sample_data *data;
+};
+
+struct upid {
+	int nr;
+	void *ns;
+};
+
+struct pid {
+	unsigned int level;
+	struct upid numbers[1];
+};
+
+struct mm_struct {
+	struct {
+		struct {
+			__s64 counter;
+		} tlb_gen;
+	} context;
+};
+
+struct task_struct {
+	int pid, tgid;
+	struct mm_struct *mm;
+	struct task_struct *group_leader;
+	struct pid *thread_pid;
+	__u64 start_time;
+	__u64 parent_exec_id, self_exec_id;
+	char comm[16];
+};
+
+#pragma clang attribute pop
+
+#endif

@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The sampler's maps and variables. The loader sets every size that is 1 here. */
+#ifndef IBSPROF_BPF_MAPS_H
+#define IBSPROF_BPF_MAPS_H
+
+#include <stdbool.h>
+#include <linux/bpf.h>
+#include <bpf/bpf_helpers.h>
+#include "counting.h"
+
+const volatile struct settings settings;
+volatile struct controls controls;
+
+/*
+ * Not preallocated: draining a preallocated map moves its free elements to one CPU, and on
+ * Linux 6.1 and 6.12 an NMI on another then fails to insert although there is room.
+ */
+#define HASH_TABLE(key_bytes, value_bytes)            \
+	struct {                                      \
+		__uint(type, BPF_MAP_TYPE_HASH);      \
+		__uint(map_flags, BPF_F_NO_PREALLOC); \
+		__uint(max_entries, 1);               \
+		__uint(key_size, key_bytes);          \
+		__uint(value_size, value_bytes);      \
+	}
+
+HASH_TABLE(1, 1) counts_a SEC(".maps"), counts_b SEC(".maps");
+HASH_TABLE(sizeof(struct count_key), sizeof(struct count_value))
+data_a SEC(".maps"), data_b SEC(".maps");
+HASH_TABLE(sizeof(__u64), sizeof(struct stack_value)) stacks_a SEC(".maps"), stacks_b SEC(".maps");
+
+/* Arrays that user space maps, since a map system call makes the kernel skip samples. */
+#define MAPPED_ARRAY(element)                      \
+	struct {                                   \
+		__uint(type, BPF_MAP_TYPE_ARRAY);  \
+		__uint(map_flags, BPF_F_MMAPABLE); \
+		__uint(max_entries, 1);            \
+		__type(key, __u32);                \
+		__type(value, element);            \
+	}
+
+MAPPED_ARRAY(struct cpu_slot) slots SEC(".maps");
+MAPPED_ARRAY(__u64) targets SEC(".maps"); /* a bit for each pid */
+
+/* By CPU. A stack is too large for BPF's own. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, 2 * sizeof(struct stack_value));
+} stack_scratch SEC(".maps");
+
+/* The cache lines that were last seen contended, by hash. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u64);
+} hot_lines SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_CGROUP_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u32);
+} cgroup SEC(".maps");
+
+/* Carries no data: it wakes user space to see whether a table is half full. */
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 4096);
+} bell SEC(".maps");
+
+static __always_inline void note_insert(struct cpu_slot *slot, enum table_kind kind)
+{
+	__u64 inserts = ++slot->inserts[kind];
+
+	if (!(inserts & settings.bell_masks[kind]))
+		bpf_ringbuf_output(&bell, &inserts, sizeof(inserts), 0);
+}
+
+static __always_inline __u64 mix(__u64 hash, __u64 word)
+{
+	hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
+	return hash ^ hash >> 32;
+}
+
+#endif

@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The programs that ibsprof loads. */
+#include "count.h"
+#include "drain.h"
+
+static __always_inline int on_ibs(struct bpf_perf_event_data *ctx, enum stream stream)
+{
+	struct visit visit = {
+		.ctx = ctx,
+		.stream = stream,
+		.period = ctx->sample_period,
+		.ibs = true,
+		.kernel_ctx = ctx,
+	};
+
+	return handle_sample(&visit);
+}
+
+SEC("perf_event")
+int ibsprof_op(struct bpf_perf_event_data *ctx)
+{
+	return on_ibs(ctx, STREAM_MAIN);
+}
+
+SEC("perf_event")
+int ibsprof_fetch(struct bpf_perf_event_data *ctx)
+{
+	return on_ibs(ctx, STREAM_FETCH);
+}
+
+/* A timer's samples go on stating the first period after it is changed, so we keep our own. */
+SEC("perf_event")
+int ibsprof_timer(struct bpf_perf_event_data *ctx)
+{
+	struct visit visit = {
+		.ctx = ctx,
+		.stream = STREAM_MAIN,
+		.period = controls.timer_period,
+		.timer_ip = ctx->regs.rip,
+	};
+
+	return handle_sample(&visit);
+}
+
+/* Every new task sets or clears the bit of its number, so an exit needs no hook. */
+SEC("tp_btf/sched_process_fork")
+int ibsprof_fork(__u64 *arguments)
+{
+	struct task_struct *parent = (void *)arguments[0], *child = (void *)arguments[1];
+	__u32 id = task_tid(child);
+	__u64 *word = target_word(id), bit = 1ULL << id % 64;
+
+	if (!word)
+		return 0;
+	if (child->pid == child->tgid && is_target(task_pid(parent)))
+		__sync_fetch_and_or(word, bit);
+	else if (*word & bit)
+		__sync_fetch_and_and(word, ~bit);
+	return 0;
+}
+
+/* Run once by the profiler, which cannot otherwise learn how deep its pid namespace lies. */
+SEC("syscall")
+int ibsprof_locate(void)
+{
+	struct task_struct *task = (void *)bpf_get_current_task();
+	struct pid *pid = BPF_CORE_READ(task, thread_pid);
+	struct upid *upid;
+
+	own_level = BPF_CORE_READ(pid, level);
+	upid = upid_at(pid, own_level);
+	own_namespace = (__u64)BPF_CORE_READ(upid, ns);
+	return 0;
+}
+
+/* A program for each side: Linux 6.1 refuses one call that may walk either of two maps. */
+SEC("syscall")
+int ibsprof_drain_a(void)
+{
+	return drain_side(&counts_a, &data_a, &stacks_a);
+}
+
+SEC("syscall")
+int ibsprof_drain_b(void)
+{
+	return drain_side(&counts_b, &data_b, &stacks_b);
+}
+
+char LICENSE[] SEC("license") = "GPL";

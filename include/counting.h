@@ -1,0 +1,103 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The layout of the kernel's tables, settings and counters, as BPF and the loader share it. */
+#ifndef IBSPROF_COUNTING_H
+#define IBSPROF_COUNTING_H
+
+#include "outcome.h"
+
+#define PID_LIMIT (1U << 22)  /* the kernel's PID_MAX_LIMIT */
+#define PID_FOREIGN PID_LIMIT /* outside the profiler's pid namespace */
+
+/* Beside the pid in count_key.process. */
+#define KEY_PID_MASK (2 * PID_LIMIT - 1)
+#define KEY_FETCH (1U << 29)
+#define KEY_IP_INVALID (1U << 30)
+#define KEY_DATA_OVERFLOWED (1U << 31)
+
+/* Hashing costs by the byte, so a table's key ends after the last member that is asked for. */
+struct count_key {
+	__u64 ip;
+	union outcome outcome;
+	__u32 process;
+	__u32 image; /* changes whenever the process's addresses or name may mean something else */
+	__u32 tid, cpu;
+	__u64 cgroup;
+	__u64 stack; /* a key of the stack table, or 0 */
+	__u64 data_address, physical_address;
+};
+
+/* For a timer's samples, it ends after the period. */
+struct count_value {
+	__u64 first_seen;
+	struct sums sums;
+};
+
+/* The kernel's default depth, and its two markers. */
+#define STACK_WORDS 129
+
+/* Kernel words, then user words. Markers and zeroed words are not frames. */
+struct stack_value {
+	__u32 nr_kernel, nr_user;
+	__u64 words[STACK_WORDS];
+};
+
+/* Each exists twice: one side takes samples while the other is drained. */
+enum table_kind {
+	TABLE_COUNTS,
+	TABLE_DATA,
+	TABLE_STACKS,
+	NR_TABLE_KINDS
+};
+
+/* A drained record is this, then the key, then the value. */
+struct drained_header {
+	__u16 kind;
+	__u16 key_size;
+	__u32 value_size;
+};
+
+#define DRAIN_BUFFER_BYTES (256U << 10)
+#define NR_HOT_LINES 8192
+
+/* Op samples, or a timer's, are the first stream; fetch samples are the second. */
+enum stream {
+	STREAM_MAIN,
+	STREAM_FETCH,
+	NR_STREAMS
+};
+
+/* These only ever grow. */
+struct tally {
+	__u64 seen, seen_period;
+	__u64 filtered, lost, stacks_missed;
+	struct sums overflow;
+};
+
+/* Written by one CPU alone. */
+struct cpu_slot {
+	__u64 sequence; /* odd while the CPU handles a sample */
+	__u64 inserts[NR_TABLE_KINDS];
+	struct tally tallies[NR_STREAMS];
+} __attribute__((aligned(64)));
+
+/* Fixed before loading, so that the verifier removes the code that is not needed. */
+struct settings {
+	__u32 quirks;
+	__u32 key_size, value_size;
+	__u32 min_latency;
+	__u32 plain_data_limit; /* the rest of the data table is kept for contended lines */
+	__u32 bell_masks[NR_TABLE_KINDS];
+	__u8 only_targets, only_cgroup, only_user, only_kernel;
+	__u8 keep_tid, keep_cpu, keep_cgroup, keep_stack, keep_data;
+	__u8 nested_pids; /* the profiler is not in the first pid namespace */
+	__u8 pass_on;	  /* count nothing, and let the samples through to the ring */
+};
+
+/* What user space changes while samples arrive. */
+struct controls {
+	__u32 side;
+	__u32 command_pid;
+	__u64 timer_period;
+};
+
+#endif

@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Walks and folds a batch's entries. */
+#include "collect/batch.h"
+
+#include <string.h>
+
+void batch__free(struct batch *batch)
+{
+	while (batch) {
+		struct batch *next = batch->next;
+
+		ring_records__exit(&batch->ring);
+		array__free(&batch->entries);
+		free(batch);
+		batch = next;
+	}
+}
+
+size_t batch__bytes(const struct batch *batch)
+{
+	return sizeof(*batch) + batch->entries.capacity + batch->ring.bytes.capacity +
+	       batch->ring.order.capacity * sizeof(struct timed_record);
+}
+
+bool batch__next_entry(const struct batch *batch, size_t *offset, struct batch_entry *entry)
+{
+	struct drained_header header;
+	const u8 *key;
+
+	if (*offset >= batch->entries.nr)
+		return false;
+	memcpy(&header, batch->entries.items + *offset, sizeof(header));
+	key = batch->entries.items + *offset + sizeof(header);
+	*offset += sizeof(header) + header.key_size + header.value_size;
+	memset(entry, 0, sizeof(*entry));
+	entry->kind = header.kind;
+	if (entry->kind == TABLE_STACKS) {
+		memcpy(&entry->stack_key, key, sizeof(entry->stack_key));
+		entry->stack = key + header.key_size;
+	} else {
+		memcpy(&entry->key, key, header.key_size);
+		memcpy(&entry->value, key + header.key_size, header.value_size);
+	}
+	return true;
+}
+
+void batch__fold(struct batch *batch)
+{
+	struct batch_entry entry;
+
+	for (size_t offset = 0; batch__next_entry(batch, &offset, &entry);) {
+		if (!entry.key.outcome.has_latency)
+			entry.value.sums.latency = 0;
+		sums__add(&batch->tallies[count_key__stream(&entry.key)].overflow,
+			  &entry.value.sums);
+		batch->troubles.amounts[TROUBLE_SLOW_READER] += entry.value.sums.samples;
+	}
+	array__free(&batch->entries);
+	batch->ring.lost += batch->ring.order.nr;
+	ring_records__exit(&batch->ring);
+}
