@@ -131,7 +131,8 @@ static int open_uri(struct database *db, const char *path, const char *parameter
 	char *uri;
 	int result;
 
-	sqlite3_str_appendall(text, path[0] == '/' ? "file://" : "file:./");
+	/* With every byte escaped, no part of the path can pass for a host or a parameter. */
+	sqlite3_str_appendall(text, path[0] == '/' ? "file:" : "file:./");
 	for (; *path; path++)
 		sqlite3_str_appendf(text, "%%%02x", (u8)*path);
 	sqlite3_str_appendf(text, "?%s", parameters);
