@@ -33,6 +33,7 @@ static json_t *line_of(const struct annotation *annotation, const struct annotat
 	if (line->instruction && line->kind == ANNOTATION_CODE && line->instruction->field)
 		json__set(object, "field", json__text(line->instruction->field));
 	if (line->group) {
+		json__set(object, "hot", json_boolean(line->hot));
 		result__tally(result, line->group, TALLY_ALL, &tally);
 		json__set(object, "values", html__values(result, &result->plan.measures, &tally));
 		json__set(object, "sources", html__sources(result, &tally));

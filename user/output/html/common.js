@@ -27,6 +27,7 @@
  * @property {"code"|"part"|"source"|"inlined"|"gap"} kind
  * @property {string} text
  * @property {string} [at]
+ * @property {boolean} [hot]
  * @property {string} [field]
  * @property {(?number)[]} [values] Absent without samples.
  * @property {?number[]} [sources]

@@ -8,7 +8,7 @@ function codeRow(report, code, line) {
 	if (!line.at && !line.values)
 		return element("tr", line.kind, element("td"),
 			element("td", { colSpan: 1 + code.measures.length + (report.total.sources ? 1 : 0) }, line.text));
-	return element("tr", line.values ? "sampled" : "",
+	return element("tr", line.hot ? "sampled hot" : line.values ? "sampled" : "",
 		element("td", "address", line.at ?? null),
 		element("td", { className: "text", title: line.text }, line.text,
 			!!line.field && !line.text.includes(line.field) && element("em", {}, line.field)),
@@ -63,6 +63,13 @@ function measureList(report, figures) {
 				element("dd", {}, valueText(column, figures.all[index]))))));
 }
 
+/** @param {HTMLElement} section */
+function revealHotCode(section) {
+	const hot = section.querySelector(".hot"), pane = section.querySelector(".scroll");
+	if (hot instanceof HTMLElement && pane && hot.offsetTop > pane.clientHeight * 0.9)
+		pane.scrollTop = hot.offsetTop - pane.clientHeight / 3;
+}
+
 /** @param {Report} report @param {HTMLElement} section @param {Row} row */
 function showDetails(report, section, row) {
 	const [name, ...rest] = row.labels.map((label) => String(label ?? "–"));
@@ -73,4 +80,5 @@ function showDetails(report, section, row) {
 		lacksCode && element("p", "hint",
 			"Only the hottest functions have their instructions here. Export with --sym for this one's."),
 		measureList(report, row));
+	revealHotCode(section);
 }

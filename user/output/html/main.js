@@ -32,8 +32,8 @@ function showReport(report) {
 	const table = new RowTable(report, (row) => showDetails(report, details, row));
 	const flame = new FlameGraph(report);
 	table.search.addEventListener("input", () => flame.highlight(table.search.value));
-	showDetails(report, details, report.rows[0]);
 	page.append(chartCards(report, report.total), table.section, details, flame.section);
+	showDetails(report, details, report.rows[0]);
 }
 
 showReport(JSON.parse(document.getElementById("data")?.textContent ?? ""));
