@@ -72,7 +72,7 @@ function measureCells(columns, values) {
 		if (!values) return element("td");
 		const value = values[index];
 		const cell = element("td", value ? "number" : "number faint", valueText(column, value));
-		if (value && (column.share || column.percent)) {
+		if (value && value >= 1 && (column.share || column.percent)) {
 			cell.classList.add(column.share ? "share" : "heat");
 			cell.style.setProperty("--percent", String(value));
 		}

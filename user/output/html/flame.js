@@ -8,7 +8,7 @@ const REDDEST_LATENCY = 500;
 class FlameGraph {
 	/** @param {Report} report */
 	constructor(report) {
-		const { measures, names, frames, has_stacks } = report.flame;
+		const { measures, frames, has_stacks } = report.flame;
 		this.flame = report.flame;
 		this.samples = measures.indexOf("samples");
 		this.latency = measures.indexOf("latency");
@@ -17,8 +17,6 @@ class FlameGraph {
 		/** @type {number[][]} */
 		this.callees = frames.map(() => []);
 		frames.forEach(([parent], id) => parent >= 0 && this.callees[parent].push(id));
-		for (const ids of this.callees)
-			ids.sort((a, b) => names[frames[a][1]].localeCompare(names[frames[b][1]]));
 		this.measure = element("select", { onchange: () => this.zoom(0) },
 			measures.map((name) => element("option", {}, name)));
 		this.canvas = element("div", "frames");
@@ -52,7 +50,7 @@ class FlameGraph {
 	colour(id) {
 		const [, name, dso, kernel, values] = this.flame.frames[id];
 		if (!this.flame.names[dso]) return "hsl(215 14% 80%)";
-		if (this.latency < 0) return `hsl(${kernel ? 265 : 24 + (name * 7) % 24} 80% ${72 + (name * 5) % 10}%)`;
+		if (this.latency < 0) return `hsl(${kernel ? 265 : 24 + (name * 7) % 24} 80% ${78 + (name * 5) % 8}%)`;
 		const perSample = values[this.latency] / values[this.samples];
 		const heat = Math.min(1, Math.log1p(perSample) / Math.log1p(REDDEST_LATENCY));
 		return `hsl(${52 - 46 * heat} ${65 + 25 * heat}% ${85 - 19 * heat}%)`;
@@ -80,7 +78,7 @@ class FlameGraph {
 	 */
 	placeCallees(id, depth, left) {
 		let deepest = depth;
-		for (const callee of this.callees[id]) {
+		for (const callee of this.callees[id].sort((a, b) => this.value(b) - this.value(a))) {
 			const width = this.value(callee) / this.value(this.zoomed);
 			if (width >= NARROWEST_FRAME) {
 				this.place(callee, depth, left, width);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 // Puts the page together.
 
+const OPEN_NOTICES = 4;
+
 /** @param {Report} report */
 function pageHeader(report) {
 	const { host, kernel, cpu, cpus } = report.machine;
@@ -16,7 +18,9 @@ function pageHeader(report) {
 		element("p", "headline", report.headline),
 		element("ul", "facts", facts.map((fact) => !!fact && element("li", {}, fact))),
 		report.notices.length > 0 &&
-			element("ul", "notices", report.notices.map((notice) => element("li", {}, notice))));
+			element("details", { className: "notices", open: report.notices.length <= OPEN_NOTICES },
+				element("summary", {}, `Notices (${report.notices.length})`),
+				element("ul", {}, report.notices.map((notice) => element("li", {}, notice)))));
 }
 
 /** @param {Report} report */
