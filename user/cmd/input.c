@@ -10,6 +10,7 @@
 #include "perfdata/perfdata.h"
 #include "store/moment.h"
 #include "store/summation.h"
+#include "symbols/describe.h"
 
 /* clang-format off */
 const struct option_group input_options = { "Reading files instead", (const struct option_spec[]){
@@ -122,6 +123,11 @@ static int add_file(const char *path, const struct store_range *range, struct pr
 	struct symbols *symbols = NULL;
 	int err = load_file(path, range, one, &symbols, error);
 
+	/* Only these symbols know this file's binaries, and they go now. */
+	if (!err)
+		symbols__describe(symbols, one);
+	if (!err && one->keep & KEEP_IP)
+		symbols__list_hot_functions(symbols, one, MAX_HOT_FUNCTIONS);
 	if (symbols)
 		symbols__free(symbols);
 	if (!err)

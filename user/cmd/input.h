@@ -21,8 +21,8 @@ int input__parse_range(struct input *input, const char *since, const char *until
 		       struct error *error);
 void input__exit(struct input *input);
 /*
- * Sums the files into an empty profile, with complete names, and clears the bits of its keep
- * that any of them lacks. After a perf.data, *@symbols knows its binaries; the caller frees it.
+ * Sums the files into an empty profile, and clears the bits of its keep that any of them lacks.
+ * If the first is a perf.data, *@symbols can describe and list its code; the caller frees it.
  */
 int input__load(const struct input *input, struct profile *profile, struct symbols **symbols,
 		struct error *error);

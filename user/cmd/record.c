@@ -6,6 +6,7 @@
 #include "cmd/source.h"
 #include "output/presentation.h"
 #include "store/store.h"
+#include "symbols/describe.h"
 
 /* What the ordinary views need. */
 #define DEFAULT_KEEP (KEEP_IP | KEEP_COMM | KEEP_PID | KEEP_LINES | KEEP_TYPES)
@@ -87,6 +88,9 @@ static int run_record(const struct arguments *arguments, struct error *error)
 	if (!err) {
 		bool named = file.path;
 
+		if (source.profile->keep & KEEP_IP)
+			symbols__list_hot_functions(source.symbols, source.profile,
+						    MAX_HOT_FUNCTIONS);
 		err = store__save(source.profile, &file, error) ?:
 								  output_file__commit(&file, error);
 		if (!err)

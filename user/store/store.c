@@ -139,6 +139,9 @@ int store__load(const char *path, const struct store_range *range, struct profil
 		err = window__read(&db, chosen.items, chosen.nr, range->cgroup, profile, error);
 	if (!err)
 		note_coverage(profile, range, &all, &chosen);
+	/* A part of a command's time is no run of it. */
+	if (chosen.nr < all.nr)
+		profile->origin.command = NULL;
 out:
 	array__free(&chosen);
 	array__free(&all);
