@@ -12,6 +12,7 @@
 #define CORE_CYCLES 0x76
 #define CORE_OPS 0xc1
 #define MAX_EVENT_NAME 256
+#define MAX_NAMED_IN_NOTICES 4 /* which must leave room for those that matter more */
 
 static u32 local_pmu(const char *name)
 {
@@ -262,6 +263,9 @@ static void explain_decoding(const struct recording *recording, const struct att
 			profile,
 			"%s does not name its PMUs, so event %s gives plain sample counts. If it is IBS, read the file on the machine that recorded it.",
 			recording->name, name);
+	else if (profile->nr_events > MAX_NAMED_IN_NOTICES)
+		profile__notice(profile,
+				"Further events are not IBS, and give plain sample counts.");
 	else
 		profile__notice(profile, "Event %s is not IBS, so it gives plain sample counts.",
 				name);
