@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 """Stock perf records injected samples. Our tables must equal the input, and our live ones."""
 
-from harness import HERE, KERNELS, branch, by, fetch, guests, load, op, store, workload
+import re
+
+from harness import KERNELS, branch, by, fetch, guests, load, op, store, workload
 from harness.records import SOURCES
 
 PERF = "perf record -q -N --no-bpf-event --synth=no -a -c 65536"
@@ -87,12 +89,18 @@ def test_a_pipe_of_ops_and_fetches(guest):
 
 @guests()
 def test_stacks_equal_the_live_ones(guest):
-    command = f"inject {guest.records(3 * op(workload('inject').address('alpha')), op(HERE))}"
+    in_kernel = int(guest.run("/opt/busybox grep -m1 ' vfs_read$' /proc/kallsyms").stdout.split()[0], 16)
+    command = f"inject {guest.records(3 * op(workload('inject').address('alpha')), op(in_kernel))}"
     folded = "ibsprof export --format folded --weight samples"
     live = guest.run(f"{folded} -g -- {command}").stdout
     imported = guest.run(f"{PERF} -R -g -e ibs_op// -o perf.data -- {command}; {folded} -i perf.data").stdout
-    assert sorted(imported.splitlines()) == sorted(live.splitlines())
-    assert ";alpha 3" in imported and ";ksys_write;" in imported
+
+    def stacks(text):
+        """Without the frames from the model's module on, which vary with when the NMI arrives."""
+        return sorted(re.sub("proc_reg_write.*;", "", line) for line in text.splitlines())
+
+    assert stacks(imported) == stacks(live)
+    assert ";alpha 3" in imported and re.search(";ksys_write;.*;vfs_read 1", imported)
 
 
 @guests()
