@@ -54,8 +54,10 @@ def compare(path: Path) -> None:
     for name in commands:
         times = [each[name][0] for each in runs]
         medians.append(statistics.median(times))
-        print(f"{name:24} {medians[-1]:.2f} s of CPU ({min(times):.2f} to {max(times):.2f}), "
-              f"{max(each[name][1] for each in runs) // 1024} MB")
+        print(
+            f"{name:24} {medians[-1]:.2f} s of CPU ({min(times):.2f} to {max(times):.2f}), "
+            f"{max(each[name][1] for each in runs) // 1024} MB"
+        )
     print(f"{path.name}: {medians[1] / medians[0]:.1f} times as fast")
 
 

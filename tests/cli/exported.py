@@ -17,9 +17,15 @@ def recording(path=None, comm="server"):
         return event.sample(record, chain=[perf.USER_FRAMES, 1, *(at(name, 5) for name in callers)])
 
     return perf.as_file(
-        [event], event.kernel(), event.exec(path or program, comm=comm),
-        6 * sample(load(at("alpha"), "dram", tlb="miss", miss_lat=400, tlb_refill_lat=50, lin=DATA),
-                   "delta", "main"),
+        [event],
+        event.kernel(),
+        event.exec(path or program, comm=comm),
+        6
+        * sample(
+            load(at("alpha"), "dram", tlb="miss", miss_lat=400, tlb_refill_lat=50, lin=DATA),
+            "delta",
+            "main",
+        ),
         2 * sample(load(program.instructions("alpha")[1].address, "l2", miss_lat=14), "main"),
         9 * sample(branch(at("beta"), brn_misp=1), "main"),
         3 * sample(store(at("omega"), lin=DATA), "main"),

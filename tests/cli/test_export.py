@@ -20,8 +20,11 @@ def export(ibsprof, tmp_path):
 @pytest.fixture
 def pprof(tmp_path):
     def read(options):
-        return run(f"go tool pprof -symbolize=none {options} out.pb.gz", cwd=tmp_path,
-                   env={"HOME": str(tmp_path)}).stdout
+        return run(
+            f"go tool pprof -symbolize=none {options} out.pb.gz",
+            cwd=tmp_path,
+            env={"HOME": str(tmp_path)},
+        ).stdout
 
     return read
 
@@ -47,7 +50,7 @@ def fields(data):
     while at < len(data):
         tag, value = varint(), varint()
         if tag & 7 == 2:
-            value, at = data[at:at + value], at + value
+            value, at = data[at : at + value], at + value
         found.setdefault(tag >> 3, []).append(value)
     return found
 
@@ -59,8 +62,13 @@ def message(folder):
 def test_pprof_reads_each_measure_with_its_stacks(export, pprof):
     export("--format pprof -o out.pb.gz -F +mem.dram --use-weight")
     assert top(pprof, "samples") == {
-        "alpha": (8, 8), "beta": (9, 9), "omega": (3, 3), "[unknown]": (1, 1),
-        "delta": (0, 6), "main": (0, 20)}
+        "alpha": (8, 8),
+        "beta": (9, 9),
+        "omega": (3, 3),
+        "[unknown]": (1, 1),
+        "delta": (0, 6),
+        "main": (0, 20),
+    }
     assert top(pprof, "latency")["alpha"] == (6 * 450 + 2 * 14,) * 2
     assert top(pprof, "period")["beta"] == (9000, 9000)
     assert top(pprof, "br_miss") == {"beta": (9, 9), "main": (0, 9)}
@@ -68,8 +76,10 @@ def test_pprof_reads_each_measure_with_its_stacks(export, pprof):
     assert "Type: perf_mem" in pprof("-top")
     assert "server" in pprof("-tags")
     assert "long alpha(const struct node *node)" in pprof("-list alpha")
-    assert re.search(rf"6 +6 +{workload('inject').address('alpha'):x}:",
-                     pprof(f"-sample_index=samples -disasm ^alpha {workload('inject')}"))
+    assert re.search(
+        rf"6 +6 +{workload('inject').address('alpha'):x}:",
+        pprof(f"-sample_index=samples -disasm ^alpha {workload('inject')}"),
+    )
 
 
 def test_pprof_keeps_the_rules_of_parca_and_pyroscope(export, tmp_path):
@@ -79,9 +89,13 @@ def test_pprof_keeps_the_rules_of_parca_and_pyroscope(export, tmp_path):
     strings = [text.decode() for text in profile[6]]
     assert strings[0] == "" and len(set(strings)) == len(strings)
     for table in (3, 4, 5):
-        assert [fields(entry)[1][0] for entry in profile[table]] == list(range(1, len(profile[table]) + 1))
+        assert [fields(entry)[1][0] for entry in profile[table]] == list(
+            range(1, len(profile[table]) + 1)
+        )
     names = [strings[fields(entry)[1][0]] for entry in profile[1]]
-    assert {"samples", "period", "dc_miss", "weight", "dtlb_cycles", "ins_lat", "perf_mem"} <= set(names)
+    assert {"samples", "period", "dc_miss", "weight", "dtlb_cycles", "ins_lat", "perf_mem"} <= set(
+        names
+    )
     assert all(re.fullmatch(r"\w+", name) and not name.endswith(("_pct", "_avg")) for name in names)
     assert perf.build_id_of(workload("inject")).hex() in strings
 
@@ -107,18 +121,29 @@ def test_hidden_addresses_appear_nowhere(export, tmp_path):
 
 
 def folded(result):
-    return {stack: int(value) for stack, value in (line.rsplit(" ", 1) for line in result.stdout.splitlines())}
+    return {
+        stack: int(value)
+        for stack, value in (line.rsplit(" ", 1) for line in result.stdout.splitlines())
+    }
 
 
 def test_folded_stacks_by_any_sum(export, tmp_path):
     assert folded(export("--format folded")) == {
-        "server;main;delta;alpha": 6000, "server;main;alpha": 2000, "server;main;beta": 9000,
-        "server;main;omega": 3000, "server;[unknown]": 1000}
+        "server;main;delta;alpha": 6000,
+        "server;main;alpha": 2000,
+        "server;main;beta": 9000,
+        "server;main;omega": 3000,
+        "server;[unknown]": 1000,
+    }
     assert folded(export("--format folded --weight latency")) == {
-        "server;main;delta;alpha": 2700, "server;main;alpha": 28}
+        "server;main;delta;alpha": 2700,
+        "server;main;alpha": 28,
+    }
     assert folded(export("--format folded -F mem.l2")) == {"server;main;alpha": 2}
     (tmp_path / "perf.data").write_bytes(recording(comm="a;b\nc"))
-    assert folded(export("--format folded --weight samples --sym beta")) == {"a:b\\x0ac;main;beta": 9}
+    assert folded(export("--format folded --weight samples --sym beta")) == {
+        "a:b\\x0ac;main;beta": 9
+    }
 
 
 def test_a_saved_profile_exports_as_its_source_does(ibsprof, export):
@@ -137,15 +162,25 @@ def test_perf2bolt_finds_each_instruction(export, tmp_path):
     export("--format bolt -o out.bolt")
     second = program.instructions("alpha")[1].address - program.address("alpha")
     assert perf2bolt(program, tmp_path) == {
-        ("alpha", 0): 6, ("alpha", second): 2, ("beta", 0): 9, ("omega", 0): 3}
+        ("alpha", 0): 6,
+        ("alpha", second): 2,
+        ("beta", 0): 9,
+        ("omega", 0): 3,
+    }
     assert "no sample" in export("--format bolt --dso absent", status=1).stderr
 
 
 def test_bolt_gets_one_binary(export, tmp_path):
     event, first, second = perf.Event(), workload("inject"), workload("inject-pie")
-    (tmp_path / "perf.data").write_bytes(perf.as_file(
-        [event], event.exec(first), event.exec(second, pid=7), 2 * event.sample(op(first.address("beta"))),
-        event.sample(op(0x400000 + second.address("alpha")), pid=7)))
+    (tmp_path / "perf.data").write_bytes(
+        perf.as_file(
+            [event],
+            event.exec(first),
+            event.exec(second, pid=7),
+            2 * event.sample(op(first.address("beta"))),
+            event.sample(op(0x400000 + second.address("alpha")), pid=7),
+        )
+    )
     result = export("--format bolt")
     assert result.stdout == f"S {first.address('beta'):x} 2\n" and "--dso" in result.stderr
     export("--format bolt --dso inject-pie -o out.bolt")
@@ -154,15 +189,24 @@ def test_bolt_gets_one_binary(export, tmp_path):
 
 @needs_root
 def test_a_live_command(ibsprof):
-    result = ibsprof("export --format folded -e cpu-clock -g -- sh -c",
-                     f"{workload('inject')} spin=0.2; exit 3", status=3)
+    result = ibsprof(
+        "export --format folded -e cpu-clock -g -- sh -c",
+        f"{workload('inject')} spin=0.2; exit 3",
+        status=3,
+    )
     assert any(re.fullmatch("inject;.*beta", stack) for stack in folded(result))
 
 
-@pytest.mark.parametrize("options, cause", [
-    ("", "--format"), ("--format svg", "pprof"), ("--format folded --weight miss_lat_avg", "cannot weigh"),
-    ("--format folded -F samples,latency", "one measure"), ("--format bolt -n 3", "every line"),
-])
+@pytest.mark.parametrize(
+    "options, cause",
+    [
+        ("", "--format"),
+        ("--format svg", "pprof"),
+        ("--format folded --weight miss_lat_avg", "cannot weigh"),
+        ("--format folded -F samples,latency", "one measure"),
+        ("--format bolt -n 3", "every line"),
+    ],
+)
 def test_wrong_usage_leaves_the_old_file(export, tmp_path, options, cause):
     (tmp_path / "old").write_text("kept")
     assert cause in export(f"-o old {options}", status=2).stderr

@@ -14,8 +14,10 @@ from harness import fetch, run, workload
 from harness import perf_file as perf
 
 MARKUP = "</script><img src=x onerror=document.title='owned'><!--&amp;\"'"
-QUIET = ("--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
-         "--disable-component-update --disable-sync --disable-dev-shm-usage --window-size=1400,1800")
+QUIET = (
+    "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
+    "--disable-component-update --disable-sync --disable-dev-shm-usage --window-size=1400,1800"
+)
 
 
 @pytest.fixture(scope="module")
@@ -69,7 +71,12 @@ def test_the_table_sorts_and_searches(show):
     page = show(recording())
     assert page.column("samples") == {"beta": "9", "alpha": "8", "omega": "3", "[unknown]": "1"}
     assert page.names() == ["beta", "alpha", "omega", "[unknown]"]
-    assert page.column("dc_miss_pct") == {"alpha": "100.0", "omega": "0.0", "beta": "–", "[unknown]": "–"}
+    assert page.column("dc_miss_pct") == {
+        "alpha": "100.0",
+        "omega": "0.0",
+        "beta": "–",
+        "[unknown]": "–",
+    }
     page.one("th[data-name=dc_miss_pct]").click()
     assert page.names()[:2] == ["alpha", "omega"]
     page.one("th[data-name=dc_miss_pct]").click()
@@ -83,8 +90,14 @@ def test_a_row_shows_its_sources_latencies_and_instructions(show):
     page = show(recording())
     page.one("#rows tbody tr:nth-child(2)").click()
     assert page.each("#details .bar", "e.title")[0] == "L2 25.0%, DRAM 75.0%"
-    bars = [title for title in page.each("#details .histogram div", "e.title") if ": 0 " not in title]
-    assert bars == ["14 cycles: 2 (25.0%)", "384 to 415 cycles: 6 (75.0%)", "48 to 51 cycles: 6 (100.0%)"]
+    bars = [
+        title for title in page.each("#details .histogram div", "e.title") if ": 0 " not in title
+    ]
+    assert bars == [
+        "14 cycles: 2 (25.0%)",
+        "384 to 415 cycles: 6 (75.0%)",
+        "48 to 51 cycles: 6 (100.0%)",
+    ]
     listing = workload("inject").instructions("alpha")
     assert page.each("#code .sampled .address") == [f"{each.address:x}" for each in listing[:2]]
     assert page.each("#code .sampled .text")[0].split()[0] == listing[0].text.split()[0]
@@ -122,7 +135,9 @@ def test_the_policy_forbids_making_markup(show):
 def test_other_events_and_views(show):
     program, fetches, clock = workload("inject"), perf.Event(perf.FETCH_PMU), perf.Event(1, 0)
     at = program.address("beta")
-    page = show(perf.as_file([fetches], fetches.exec(program), fetches.sample(fetch(at, fetch_lat=9))))
+    page = show(
+        perf.as_file([fetches], fetches.exec(program), fetches.sample(fetch(at, fetch_lat=9)))
+    )
     assert page.column("fetch_lat_avg") == {"beta": "9"}
     page = show(perf.as_file([clock], clock.exec(program), clock.sample(at)))
     assert page.column("overhead") == {"beta": "100.0%"} and "not IBS" in page.one(".notices").text

@@ -33,15 +33,18 @@ def noticed(report, text):
     return any(text in notice for notice in report["notices"])
 
 
-@pytest.mark.parametrize("name, event, count", [
-    ("perf.data.singleprocess-3.8", "cycles", 13),
-    ("perf.data.lost_samples-4.4", "cycles:pp", 97),
-    ("perf.data.lost_samples-4.4", "instructions:pp", 80),
-    ("perf.data.lost_samples-4.4", "branch-instructions:pp", 14),
-    ("perf.data.raw_callgraph_branch-3.4", "cycles", 513),
-    ("sleep.compressed.data", None, 8),
-    ("sleep.compressed2.data", None, 7),
-])
+@pytest.mark.parametrize(
+    "name, event, count",
+    [
+        ("perf.data.singleprocess-3.8", "cycles", 13),
+        ("perf.data.lost_samples-4.4", "cycles:pp", 97),
+        ("perf.data.lost_samples-4.4", "instructions:pp", 80),
+        ("perf.data.lost_samples-4.4", "branch-instructions:pp", 14),
+        ("perf.data.raw_callgraph_branch-3.4", "cycles", 513),
+        ("sleep.compressed.data", None, 8),
+        ("sleep.compressed2.data", None, 7),
+    ],
+)
 def test_other_peoples_files(ibsprof, shared_data, name, event, count):
     path = shared_data / "perf-data" / name
     chosen = f"-e {event}" if event else ""
@@ -61,24 +64,45 @@ def test_a_real_files_losses(ibsprof, shared_data):
 
 
 @needs_root
-@pytest.mark.parametrize("options", [
-    "", "-z", "-g -d -W --sample-cpu --phys-data --all-cgroups", "--call-graph dwarf,512 -I -d",
-    "--buildid-mmap -k monotonic", "-e task-clock -s", "pipe", "pipe -z",
-])
+@pytest.mark.parametrize(
+    "options",
+    [
+        "",
+        "-z",
+        "-g -d -W --sample-cpu --phys-data --all-cgroups",
+        "--call-graph dwarf,512 -I -d",
+        "--buildid-mmap -k monotonic",
+        "-e task-clock -s",
+        "pipe",
+        "pipe -z",
+    ],
+)
 def test_counts_equal_perf_scripts(ibsprof, tmp_path, options):
     path = tmp_path / "perf.data"
     piped = options.startswith("pipe")
-    made = run(f"perf record -N --no-bpf-event -e cpu-clock -c 500000 {options.removeprefix('pipe')} -o",
-               "-" if piped else path, "--", "sh", "-c", f"{workload('inject-pie')} spin=0.1; true")
+    made = run(
+        f"perf record -N --no-bpf-event -e cpu-clock -c 500000 {options.removeprefix('pipe')} -o",
+        "-" if piped else path,
+        "--",
+        "sh",
+        "-c",
+        f"{workload('inject-pie')} spin=0.1; true",
+    )
     if piped:
         path.write_bytes(made.raw_stdout)
-    lines = run("perf script -G -F event,comm,ip,sym -i -" if piped else
-                f"perf script -G -F event,comm,ip,sym -i {path}", input=made.raw_stdout).stdout
+    lines = run(
+        "perf script -G -F event,comm,ip,sym -i -"
+        if piped
+        else f"perf script -G -F event,comm,ip,sym -i {path}",
+        input=made.raw_stdout,
+    ).stdout
     fields = [line.split() for line in lines.splitlines() if "cpu-clock" in line]
     result = ibsprof.json("report -e cpu-clock -s comm,sym -i", path)
     assert result["samples"]["counted"] == len(fields)
     expected = collections.Counter((words[0], words[-1]) for words in fields)
-    assert by(result, "comm", "sym")["inject-pie", "beta"]["samples"] == expected["inject-pie", "beta"]
+    assert (
+        by(result, "comm", "sym")["inject-pie", "beta"]["samples"] == expected["inject-pie", "beta"]
+    )
     assert not noticed(result, "damaged") and not noticed(result, "truncated")
 
 
@@ -88,9 +112,13 @@ def test_several_events_and_attr_sizes(report, program, build, size):
     at = program.address
     ops, fetches = Event(size=size), Event(perf.FETCH_PMU, name="ibs_fetch//", id=2, size=size)
     more_ops = Event(name="ibs_op/cnt_ctl=1/", config=1 << 19, id=3, size=size)
-    data = build([ops, fetches, more_ops], ops.exec(program), more_ops.sample(op(at("omega"))),
-                 2 * ops.sample(load(at("alpha"), "dram", miss_lat=300)),
-                 3 * fetches.sample(fetch(at("beta"), ic_miss=1, fetch_lat=40)))
+    data = build(
+        [ops, fetches, more_ops],
+        ops.exec(program),
+        more_ops.sample(op(at("omega"))),
+        2 * ops.sample(load(at("alpha"), "dram", miss_lat=300)),
+        3 * fetches.sample(fetch(at("beta"), ic_miss=1, fetch_lat=40)),
+    )
     row = by(report(data), "sym")["alpha"]
     assert (row["samples"], row["period"], row["l3_miss"], row["weight"]) == (2, 2000, 2, 600)
     assert by(report(data, "-e fetch"), "sym")["beta"]["ic_miss"] == 3
@@ -100,7 +128,9 @@ def test_several_events_and_attr_sizes(report, program, build, size):
 def test_ibs_is_told_by_the_pmu_alone(report, program):
     def missed(event, **options):
         sample = event.sample(load(program.address("alpha"), "dram"))
-        return report(as_file([event], event.exec(program), sample, **options))["rows"][0].get("dc_miss")
+        return report(as_file([event], event.exec(program), sample, **options))["rows"][0].get(
+            "dc_miss"
+        )
 
     assert missed(Event()) == 1
     assert missed(Event(0, name="cycles:p", precise=1)) == 1
@@ -113,9 +143,15 @@ def test_ibs_is_told_by_the_pmu_alone(report, program):
 
 def test_the_files_cpu_model_decides_the_errata(report, program):
     event = Event(caps=0x3FF)
-    records = event.exec(program), event.sample(load(program.address("alpha"), "dram", no_mab_alloc=1))
-    assert samples(report(as_file([event], *records, cpuid=perf.ZEN2), "-s mem"), "mem") == {"dram": 1}
-    assert samples(report(as_file([event], *records, cpuid=perf.MILAN), "-s mem"), "mem") == {"mab": 1}
+    records = event.exec(program), event.sample(
+        load(program.address("alpha"), "dram", no_mab_alloc=1)
+    )
+    assert samples(report(as_file([event], *records, cpuid=perf.ZEN2), "-s mem"), "mem") == {
+        "dram": 1
+    }
+    assert samples(report(as_file([event], *records, cpuid=perf.MILAN), "-s mem"), "mem") == {
+        "mab": 1
+    }
 
 
 def test_the_files_build_id_must_match(report, program):
@@ -130,15 +166,21 @@ def test_the_files_build_id_must_match(report, program):
 
 def test_the_files_topology_and_memory_nodes(report):
     nodes = struct.pack("<I", 2) + b"".join(
-        struct.pack("<IQQ", node, 0, 0) + perf.string(cpus) for node, cpus in enumerate(["0-3", "4-7"]))
+        struct.pack("<IQQ", node, 0, 0) + perf.string(cpus)
+        for node, cpus in enumerate(["0-3", "4-7"])
+    )
     caches = struct.pack("<II", 1, 4) + b"".join(
         struct.pack("<4I", 3, 64, 1, 1) + b"".join(map(perf.string, ["Unified", "32M", cpus]))
-        for cpus in ["0-1", "2-3", "4-5", "6-7"])
+        for cpus in ["0-1", "2-3", "4-5", "6-7"]
+    )
     memory = perf.words(1, 1 << 30, 2, 0, 4, 4, 0b0101, 1, 4, 4, 0b1010)
     event = Event()
-    data = as_file([event], event.sample(load(0x1000, lin=64, phys=2 << 30), cpu=3),
-                   event.sample(load(0x1000, lin=64, phys=3 << 30), cpu=6),
-                   more={14: nodes, 20: caches, 22: memory})
+    data = as_file(
+        [event],
+        event.sample(load(0x1000, lin=64, phys=2 << 30), cpu=3),
+        event.sample(load(0x1000, lin=64, phys=3 << 30), cpu=6),
+        more={14: nodes, 20: caches, 22: memory},
+    )
     rows = by(report(data, "-s cpu,cpu_node,ccx,data_node"), "cpu", "cpu_node", "ccx", "data_node")
     assert set(rows) == {(3, 0, 1, 0), (6, 1, 3, 1)}
 
@@ -148,14 +190,20 @@ def test_records_of_different_cpus_are_put_in_time_order(report, program, separa
     event, sampled = Event(), op(program.address("alpha"))
     first_cpu = event.sample(sampled, 20) + event.sample(sampled, 40) + event.sample(sampled, 50)
     second_cpu = event.exec(program, 10, comm="before") + event.exec("/gone", 30, comm="after")
-    rows = by(report(as_file([event], first_cpu, separator, second_cpu), "-s comm,dso"), "comm", "dso")
+    rows = by(
+        report(as_file([event], first_cpu, separator, second_cpu), "-s comm,dso"), "comm", "dso"
+    )
     assert {key: row["samples"] for key, row in rows.items()} == {
-        ("before", "inject"): 1, ("after", "gone"): 2}
+        ("before", "inject"): 1,
+        ("after", "gone"): 2,
+    }
 
 
 def test_a_mapping_that_comes_too_late_is_reported(report, program):
     event = Event()
-    data = as_file([event], event.sample(op(0x401000), 20), 2 * FINISHED_ROUND, event.exec(program, 10))
+    data = as_file(
+        [event], event.sample(op(0x401000), 20), 2 * FINISHED_ROUND, event.exec(program, 10)
+    )
     assert noticed(report(data), "out of time order")
 
 
@@ -191,9 +239,16 @@ def test_each_loss_counts_once(report):
 def test_levels_given_only_by_number(report):
     """Later kernels may drop the deprecated flags; the guests cover the encodings of today."""
     event = Event(fields=perf.WEIGHT | perf.DATA_SRC)
-    levels = {"l1": 1 << 33, "l3": 3 << 33, "far_dram": 13 << 33 | 1 << 37 | 2 << 43,
-              "far_cache": 11 << 33 | 1 << 37 | 2 << 43, "unknown": 15 << 33}
-    data = as_file([event], *(event.sample(0x1000, data_src=2 | level, weight=50) for level in levels.values()))
+    levels = {
+        "l1": 1 << 33,
+        "l3": 3 << 33,
+        "far_dram": 13 << 33 | 1 << 37 | 2 << 43,
+        "far_cache": 11 << 33 | 1 << 37 | 2 << 43,
+        "unknown": 15 << 33,
+    }
+    data = as_file(
+        [event], *(event.sample(0x1000, data_src=2 | level, weight=50) for level in levels.values())
+    )
     assert samples(report(data, "-s mem"), "mem") == dict.fromkeys(levels, 1)
 
 
@@ -212,8 +267,12 @@ def test_memory_does_not_follow_the_size(separator):
     block = b"".join(event.sample(op(0x1000), 1 + n) for n in range(1000)) + separator
 
     def peak_kb(blocks):
-        result = run("/usr/bin/time -f %M", IBSPROF, *"report --format json -i -".split(),
-                     input=as_pipe([event], block * blocks))
+        result = run(
+            "/usr/bin/time -f %M",
+            IBSPROF,
+            *"report --format json -i -".split(),
+            input=as_pipe([event], block * blocks),
+        )
         assert result.json()["samples"]["counted"] == 1000 * blocks
         return int(result.stderr.split()[-1])
 

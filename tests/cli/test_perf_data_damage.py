@@ -17,7 +17,7 @@ DATA_OFFSET, DATA_SIZE = 40, 48  # in the header
 
 
 def patched(data, offset, value):
-    return data[:offset] + perf.words(value) + data[offset + 8:]
+    return data[:offset] + perf.words(value) + data[offset + 8 :]
 
 
 @pytest.fixture
@@ -33,15 +33,20 @@ def read(ibsprof, tmp_path):
 @pytest.mark.parametrize("whole, extra", [(0, 5), (7, 1), (7, 8), (19, len(SAMPLE) - 1)])
 def test_a_truncated_file_gives_its_whole_samples(read, build, whole, extra):
     data = build([EVENT], 20 * SAMPLE)
-    report = read(data[:data.index(SAMPLE) + whole * len(SAMPLE) + extra]).json()
+    report = read(data[: data.index(SAMPLE) + whole * len(SAMPLE) + extra]).json()
     assert report["samples"]["counted"] == whole
     assert any("truncated" in notice for notice in report["notices"])
 
 
-@pytest.mark.parametrize("data", [
-    WHOLE[:-3], WHOLE[:WHOLE.index(SAMPLE) + 20 * len(SAMPLE)],
-    patched(WHOLE, DATA_SIZE, 0)[:WHOLE.index(SAMPLE) + 20 * len(SAMPLE)],
-], ids=["in the last section", "after the samples", "perf was killed"])
+@pytest.mark.parametrize(
+    "data",
+    [
+        WHOLE[:-3],
+        WHOLE[: WHOLE.index(SAMPLE) + 20 * len(SAMPLE)],
+        patched(WHOLE, DATA_SIZE, 0)[: WHOLE.index(SAMPLE) + 20 * len(SAMPLE)],
+    ],
+    ids=["in the last section", "after the samples", "perf was killed"],
+)
 def test_a_file_without_its_end_says_so(read, data):
     report = read(data).json()
     assert report["samples"]["counted"] == 20
@@ -59,7 +64,10 @@ def endless_stream():
     block = (128 << 10 << 3 | 1 << 1).to_bytes(3, "little") + b"\0"
     start = struct.pack("<I", 0xFD2FB528) + bytes([0, 0x58])
     rounds = perf.compressed(FINISHED_ROUND * (1 << 22))
-    return {"zeros": perf.record(81, start) + 30 * perf.record(81, block * 16000), "rounds": rounds * 2000}
+    return {
+        "zeros": perf.record(81, start) + 30 * perf.record(81, block * 16000),
+        "rounds": rounds * 2000,
+    }
 
 
 REFUSED = {
@@ -74,7 +82,10 @@ REFUSED = {
     "data past all offsets": (patched(WHOLE, DATA_OFFSET, 2**64 - 8), "terabyte"),
     "terabytes of attrs": (patched(WHOLE, 32, 5 << 40), "terabyte"),
     "gigabytes of attrs": (patched(WHOLE, 32, 5 << 30), "limit is 64 MB"),
-    "a huge section": (patched(WHOLE, WHOLE.index(SAMPLE) + 20 * len(SAMPLE) + 8, 5 << 40), "limit"),
+    "a huge section": (
+        patched(WHOLE, WHOLE.index(SAMPLE) + 20 * len(SAMPLE) + 8, 5 << 40),
+        "limit",
+    ),
     "attrs of no size": (patched(WHOLE, 16, 0), "impossible"),
     "too many attrs": (b"PERFILE2" + perf.words(16) + 5000 * perf.record(64, EVENT.attr), "4096"),
     "not zstd": (as_file([EVENT], perf.record(81, bytes(range(64)))), "damaged"),
@@ -113,13 +124,22 @@ def test_too_many_events_with_samples(read):
 @pytest.mark.parametrize("build", [as_file, as_pipe])
 def test_seeded_corruption_gives_a_sound_report_or_an_error(read, build):
     fetches = Event(perf.FETCH_PMU, id=2)
-    whole = build([EVENT, fetches], EVENT.exec(workload("inject")), 2 * SAMPLE, FINISHED_ROUND,
-                  fetches.sample(0x401000), EVENT.lost_records(1), perf.compressed(3 * SAMPLE))
+    whole = build(
+        [EVENT, fetches],
+        EVENT.exec(workload("inject")),
+        2 * SAMPLE,
+        FINISHED_ROUND,
+        fetches.sample(0x401000),
+        EVENT.lost_records(1),
+        perf.compressed(3 * SAMPLE),
+    )
     chance = random.Random(1)
     for _ in range(60):
         data = bytearray(whole)
         for _ in range(chance.choice([1, 4, 16])):
-            data[chance.randrange(8, len(data))] = chance.choice([0, 0x80, 0xFF, chance.randrange(256)])
+            data[chance.randrange(8, len(data))] = chance.choice(
+                [0, 0x80, 0xFF, chance.randrange(256)]
+            )
         result = read(bytes(data), "-s comm,sym", status=None)
         assert result.status in (0, 1)
         if result.status:

@@ -40,15 +40,38 @@ FINISHED_ROUND = record(68)
 class Event:
     """An attr, and the records that it would write."""
 
-    def __init__(self, pmu=OP_PMU, fields=RAW, *, name="ibs_op//", id=1, config=0, precise=0,
-                 read_format=0, size=128, caps=0xBFF):
+    def __init__(
+        self,
+        pmu=OP_PMU,
+        fields=RAW,
+        *,
+        name="ibs_op//",
+        id=1,
+        config=0,
+        precise=0,
+        read_format=0,
+        size=128,
+        caps=0xBFF,
+    ):
         self.name, self.id, self.caps, self.fields = name, id, caps, BASIC | fields
         flags = 1 << 18 | precise << 15  # sample_id_all
         attr = struct.pack("<II5Q", pmu, size, config, 1000, self.fields, read_format, flags)
         self.attr = attr.ljust(size, b"\0")
 
-    def sample(self, sampled, time=100, *, pid=PID, cpu=0, period=1000, chain=(), raw=None,
-               weight=0, data_src=0, exact=True):
+    def sample(
+        self,
+        sampled,
+        time=100,
+        *,
+        pid=PID,
+        cpu=0,
+        period=1000,
+        chain=(),
+        raw=None,
+        weight=0,
+        data_src=0,
+        exact=True,
+    ):
         """sampled is an address, or a record from harness.records."""
         registers = getattr(sampled, "registers", (0, sampled) + (0,) * 7)
         ip = registers[1]
@@ -56,8 +79,10 @@ class Event:
             count = 4 if getattr(sampled, "unit", 0) else 8
             raw = struct.pack("<I", self.caps) + words(*registers[:count])
         optional = {
-            CALLCHAIN: words(len(chain), *chain), RAW: struct.pack("<I", len(raw)) + raw,
-            WEIGHT: words(weight), DATA_SRC: words(data_src),
+            CALLCHAIN: words(len(chain), *chain),
+            RAW: struct.pack("<I", len(raw)) + raw,
+            WEIGHT: words(weight),
+            DATA_SRC: words(data_src),
         }
         body = struct.pack("<QQiiQ", self.id, ip, pid, pid, time)
         body += (words(registers[5]) if self.fields & ADDR else b"") + words(cpu, period)
@@ -71,13 +96,29 @@ class Event:
         """The records of starting a program that is not position-independent."""
         path = str(program)
         comm = struct.pack("<ii", pid, pid) + text(comm or path.rsplit("/", 1)[-1][:15])
-        device, inode = (os.stat(path).st_dev, os.stat(path).st_ino) if os.path.exists(path) else (0, 1)
-        mapping = struct.pack("<ii3QII2QII", pid, pid, 0x400000, 0x100000, 0, os.major(device),
-                              os.minor(device), inode, 0, 5, 2) + text(path)
+        device, inode = (
+            (os.stat(path).st_dev, os.stat(path).st_ino) if os.path.exists(path) else (0, 1)
+        )
+        mapping = struct.pack(
+            "<ii3QII2QII",
+            pid,
+            pid,
+            0x400000,
+            0x100000,
+            0,
+            os.major(device),
+            os.minor(device),
+            inode,
+            0,
+            5,
+            2,
+        ) + text(path)
         return self.other(3, comm, time, 2 | 1 << 13) + self.other(10, mapping, time + 1)
 
     def kernel(self, start=0xFFFFFFFF81000000):
-        mapping = struct.pack("<ii3Q", -1, 0, start, 1 << 24, start) + text("[kernel.kallsyms]_text")
+        mapping = struct.pack("<ii3Q", -1, 0, start, 1 << 24, start) + text(
+            "[kernel.kallsyms]_text"
+        )
         return self.other(1, mapping, 0, misc=1)
 
     def lost_records(self, count, time=100):
@@ -97,7 +138,8 @@ def build_id(path, digest):
 
 def features(events, cpuid, more):
     names = struct.pack("<II", len(events), len(events[0].attr)) + b"".join(
-        event.attr + struct.pack("<I", 1) + string(event.name) + words(event.id) for event in events)
+        event.attr + struct.pack("<I", 1) + string(event.name) + words(event.id) for event in events
+    )
     pmus = {4: "cpu", **({OP_PMU: "ibs_op", FETCH_PMU: "ibs_fetch"} if "AMD" in cpuid else {})}
     listed = b"".join(struct.pack("<I", pmu) + string(name) for pmu, name in pmus.items())
     found = {9: string(cpuid), 12: names, 16: struct.pack("<I", len(pmus)) + listed, **(more or {})}
@@ -106,7 +148,9 @@ def features(events, cpuid, more):
 
 def as_pipe(events, *records, cpuid=ZEN4, more=None):
     attrs = [record(64, event.attr + words(event.id)) for event in events]
-    sections = [record(80, words(bit) + body) for bit, body in features(events, cpuid, more).items()]
+    sections = [
+        record(80, words(bit) + body) for bit, body in features(events, cpuid, more).items()
+    ]
     return b"".join([b"PERFILE2", words(16), *attrs, *sections, *records])
 
 
@@ -115,8 +159,20 @@ def as_file(events, *records, cpuid=ZEN4, more=None):
     ids = words(*(event.id for event in events))
     attrs = b"".join(event.attr + words(104 + 8 * n, 8) for n, event in enumerate(events))
     start = 104 + len(ids) + len(attrs)
-    header = b"PERFILE2" + words(104, len(attrs) // len(events), 104 + len(ids), len(attrs), start,
-                                 len(data), 0, 0, sum(1 << bit for bit in sections), 0, 0, 0)
+    header = b"PERFILE2" + words(
+        104,
+        len(attrs) // len(events),
+        104 + len(ids),
+        len(attrs),
+        start,
+        len(data),
+        0,
+        0,
+        sum(1 << bit for bit in sections),
+        0,
+        0,
+        0,
+    )
     table, at = b"", start + len(data) + 16 * len(sections)
     for body in sections.values():
         table += words(at, len(body))
@@ -127,7 +183,7 @@ def as_file(events, *records, cpuid=ZEN4, more=None):
 def compressed(data, piece=60000, kind=81):
     """Records as one zstd stream, cut wherever a piece ends."""
     packed = run("zstd -q -c", input=data).raw_stdout
-    pieces = [packed[at:at + piece] for at in range(0, len(packed), piece)]
+    pieces = [packed[at : at + piece] for at in range(0, len(packed), piece)]
     if kind == 83:
         pieces = [words(len(each)) + each + bytes(-len(each) % 8) for each in pieces]
     return b"".join(record(kind, each) for each in pieces)

@@ -8,21 +8,38 @@ from harness.records import SOURCES
 
 PERF = "perf record -q -N --no-bpf-event --synth=no -a -c 65536"
 JOINT = "-s sym,ip,op,mem,tlb,snoop,locked"
-SUPPORTED = ("samples", "period", "ldst", "loads", "stores", "dc_miss", "l2_miss", "l3_miss",
-             "l1_dtlb_miss", "l2_dtlb_miss", "weight", "miss_lat_avg", "miss_lat_p90")
+SUPPORTED = (
+    "samples",
+    "period",
+    "ldst",
+    "loads",
+    "stores",
+    "dc_miss",
+    "l2_miss",
+    "l3_miss",
+    "l1_dtlb_miss",
+    "l2_dtlb_miss",
+    "weight",
+    "miss_lat_avg",
+    "miss_lat_p90",
+)
 
 
 def ops():
     at = workload("inject-pie").address
     return [
-        [n * load(at("alpha"), mem, miss_lat=40 * n, tag_to_ret=n, lin=at("counters"))
-         for n, mem in enumerate(SOURCES, 1)],
+        [
+            n * load(at("alpha"), mem, miss_lat=40 * n, tag_to_ret=n, lin=at("counters"))
+            for n, mem in enumerate(SOURCES, 1)
+        ],
         2 * load(at("beta"), "near_cache", hitm=True, locked=1, miss_lat=90),
         3 * load(at("beta", 4), "dram", tlb="miss", miss_lat=400, tlb_refill_lat=70),
         load(at("beta", 4), tlb="l2", tlb_refill_lat=7),
         op(at("beta", 8), ld_op=1, dc_miss=1, l2_miss=1, data_src=4, miss_lat=200),
-        4 * store(at("omega"), "dram"), store(at("omega"), "l2"),
-        5 * op(at("delta")), op(at("delta"), rip_invalid=1),
+        4 * store(at("omega"), "dram"),
+        store(at("omega"), "l2"),
+        5 * op(at("delta")),
+        op(at("delta"), rip_invalid=1),
     ]
 
 
@@ -47,12 +64,17 @@ def test_raw_registers_give_the_live_table(guest):
     assert report["machine"] == live["machine"] and report["machine"]["modelled"]
     rows = by(guest.json("report -i perf.data"), "sym")
     assert {name: row["samples"] for name, row in rows.items()} == {
-        "alpha": 2 * 91, "beta": 2 * 7, "omega": 2 * 5, "delta": 2 * 5, "[invalid ip]": 2}
+        "alpha": 2 * 91,
+        "beta": 2 * 7,
+        "omega": 2 * 5,
+        "delta": 2 * 5,
+        "[invalid ip]": 2,
+    }
     assert rows["beta"]["dtlb_cycles"] == 2 * (3 * 70 + 7)
 
     whole = guest.read_bytes("perf.data")
-    start, size = (int.from_bytes(whole[at:at + 8], "little") for at in (40, 48))
-    guest.write("cut.data", whole[:start + size])
+    start, size = (int.from_bytes(whole[at : at + 8], "little") for at in (40, 48))
+    guest.write("cut.data", whole[: start + size])
     cut = guest.json(f"report {JOINT} -i cut.data")
     assert joint(cut) == joint(live)
     assert any("truncated" in notice for notice in cut["notices"])
@@ -69,16 +91,22 @@ def test_perf_mem_gives_the_columns_that_it_supports(guest):
     rows, expected = joint(report), joint(live)
     assert rows.keys() == expected.keys()
     for key, row in rows.items():
-        assert {name: row[name] for name in SUPPORTED} == {name: expected[key][name] for name in SUPPORTED}
+        assert {name: row[name] for name in SUPPORTED} == {
+            name: expected[key][name] for name in SUPPORTED
+        }
         assert row["br_miss"] is None and row["dtlb_lat_avg"] is None
-    assert by(guest.json("report -s data_sym -i perf.data"), "data_sym")["counters"]["samples"] == 182
+    assert (
+        by(guest.json("report -s data_sym -i perf.data"), "data_sym")["counters"]["samples"] == 182
+    )
     assert "no raw IBS" in guest.run("ibsprof dump -i perf.data", status=1).stderr
 
 
 @guests()
 def test_a_pipe_of_ops_and_fetches(guest):
     at = workload("inject").address
-    records = guest.records(3 * branch(at("alpha"), brn_misp=1), 2 * fetch(at("beta"), ic_miss=1, fetch_lat=33))
+    records = guest.records(
+        3 * branch(at("alpha"), brn_misp=1), 2 * fetch(at("beta"), ic_miss=1, fetch_lat=33)
+    )
     guest.run(f"{PERF} -R -e ibs_op/cnt_ctl=1/ -e ibs_fetch// -o - -- inject {records} >pipe.data")
     report = guest.run("ibsprof report --format json -i - < <(/opt/busybox cat pipe.data)").json()
     assert report["event"] == "op" and by(report, "sym")["alpha"]["br_miss"] == 3
@@ -89,11 +117,15 @@ def test_a_pipe_of_ops_and_fetches(guest):
 
 @guests()
 def test_stacks_equal_the_live_ones(guest):
-    in_kernel = int(guest.run("/opt/busybox grep -m1 ' vfs_read$' /proc/kallsyms").stdout.split()[0], 16)
+    in_kernel = int(
+        guest.run("/opt/busybox grep -m1 ' vfs_read$' /proc/kallsyms").stdout.split()[0], 16
+    )
     command = f"inject {guest.records(3 * op(workload('inject').address('alpha')), op(in_kernel))}"
     folded = "ibsprof export --format folded --weight samples"
     live = guest.run(f"{folded} -g -- {command}").stdout
-    imported = guest.run(f"{PERF} -R -g -e ibs_op// -o perf.data -- {command}; {folded} -i perf.data").stdout
+    imported = guest.run(
+        f"{PERF} -R -g -e ibs_op// -o perf.data -- {command}; {folded} -i perf.data"
+    ).stdout
 
     def stacks(text):
         """Without the frames from the model's module on, which vary with when the NMI arrives."""
@@ -106,7 +138,9 @@ def test_stacks_equal_the_live_ones(guest):
 @guests()
 def test_losses_and_samples_add_up_to_what_was_delivered(guest):
     records = guest.records(500 * op(workload("inject").address("alpha")))
-    overrun = f"kill -STOP \\$PPID; inject {records}; kill -CONT \\$PPID; sleep 0.3; inject {records}"
+    overrun = (
+        f"kill -STOP \\$PPID; inject {records}; kill -CONT \\$PPID; sleep 0.3; inject {records}"
+    )
     guest.run(f'{PERF} -m 4 -R -e ibs_op// -o perf.data -- /opt/busybox sh -c "{overrun}"')
     accounts = guest.json("report -i perf.data")["samples"]
     assert accounts["lost"] > 300

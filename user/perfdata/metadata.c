@@ -92,7 +92,6 @@ static void read_arguments(struct recording *recording, struct cursor *section)
 {
 	u32 count = cursor__u32(section);
 
-	recording->arguments.nr = 0;
 	for (u32 i = 0; i < MIN(count, MAX_ARGUMENTS) && !section->overrun; i++) {
 		const char *word = keep_text(recording, cursor__string(section));
 
@@ -171,6 +170,10 @@ void perf_metadata__read_feature(struct recording *recording, u64 feature, struc
 	/* In a pipe, perf sends an empty section for what it could not find out. */
 	if (!perf_metadata__wants(feature) || !section.left)
 		return;
+	/* One that a pipe repeats could otherwise take memory without end. */
+	if (recording->features_read >> feature & 1)
+		return;
+	recording->features_read |= 1ULL << feature;
 	features[feature].read(recording, &section);
 	if (section.overrun)
 		profile__notice(recording->profile, "%s is damaged where it gives the %s.",
