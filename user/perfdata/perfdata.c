@@ -19,6 +19,8 @@
 #define MIN_WINDOW_BYTES (16UL << 20)
 #define MAX_WINDOW_BYTES (256UL << 20)
 #define BATCH_BYTES (8UL << 20)
+/* A fork may copy its parent's mappings, which only the end of a batch lets go again. */
+#define FORK_BYTES (16UL << 10)
 
 struct reader {
 	struct recording recording;
@@ -122,7 +124,8 @@ static int deliver(struct reader *reader, struct queued *item)
 
 	if (reader->batch_bytes > BATCH_BYTES)
 		end_batch(reader);
-	reader->batch_bytes += item->record.body.left;
+	reader->batch_bytes +=
+		item->record.type == PERF_RECORD_FORK ? FORK_BYTES : item->record.body.left;
 	if (item->record.type == PERF_RECORD_SAMPLE)
 		return deliver_sample(reader, attr, &item->record);
 	if (perf_sideband__changes_names(item->record.type)) {
