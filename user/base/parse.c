@@ -295,6 +295,17 @@ bool numbers__contain(const number_list *numbers, u32 number)
 	       bsearch(&number, numbers->items, numbers->nr, sizeof(number), compare_numbers);
 }
 
+void numbers__add(number_list *numbers, u32 number)
+{
+	u32 *at;
+
+	if (numbers__contain(numbers, number))
+		return;
+	for (at = array__push(numbers); at > numbers->items && at[-1] > number; at--)
+		*at = at[-1];
+	*at = number;
+}
+
 static int fold(char letter)
 {
 	return letter == '-' ? '_' : tolower((u8)letter);

@@ -33,6 +33,8 @@ int parse__positive(const char *what, const char *text, double *number, struct e
 /* "0-3, 8 10": adds to @numbers, which ends up sorted and free of repeats. */
 int parse__numbers(const char *what, const char *text, u32 max, number_list *numbers,
 		   struct error *error);
+/* Adds to a sorted list, unless it is there. */
+void numbers__add(number_list *numbers, u32 number);
 /* Whether a sorted list has @number. */
 bool numbers__contain(const number_list *numbers, u32 number);
 /* The index of @text among the NULL-terminated @choices, or a negative errno. */

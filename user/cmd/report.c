@@ -1,34 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
 /* ibsprof report: one table. */
 #include "cmd/commands.h"
-#include "cmd/source.h"
-#include "cmd/view_options.h"
+#include "cmd/table_command.h"
 #include "output/report.h"
+
+static int print_report(struct table_run *run, struct error *error)
+{
+	struct result *result = NULL;
+	int err = query__run(run->source.profile, &run->view, &result, error);
+
+	if (!err)
+		report__print(result, &run->how);
+	result__free(result);
+	return err;
+}
 
 static int run_report(const struct arguments *arguments, struct error *error)
 {
-	struct output_file file = { 0 };
-	struct source source = { 0 };
-	struct result *result = NULL;
-	struct view view = { 0 };
-	struct presentation how;
-	int err = presentation__parse(&how, arguments, error);
-
-	err = err ?: view__parse(&view, arguments, how.format, error);
-	err = err ?: source__parse(&source, arguments, error);
-	err = err ?: output_file__open(&file, arguments__value(arguments, "output"), error);
-	err = err ?: source__load(&source, &view, 0, error);
-	err = err ?: query__run(source.profile, &view, &result, error);
-	if (!err) {
-		presentation__attach(&how, file.stream);
-		report__print(result, &how);
-		err = source__status(&source, output_file__commit(&file, error));
-	}
-	output_file__discard(&file);
-	result__free(result);
-	source__exit(&source);
-	view__exit(&view);
-	return err;
+	return table_command__run(&(struct table_command){ NULL, print_report }, arguments, error);
 }
 
 const struct command report_command = {

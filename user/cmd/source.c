@@ -4,6 +4,7 @@
 
 #include "profile/select.h"
 #include "query/plan.h"
+#include "symbols/describe.h"
 
 bool source__is_live(const struct source *source)
 {
@@ -44,6 +45,9 @@ int source__open(struct source *source, u32 needs, u32 wants, struct error *erro
 
 	if (!source__is_live(source))
 		return open_files(source, needs, wants, error);
+	/* c2c and numa need to know who touched an address. */
+	if (live->keep & KEEP_DATA_ADDRESS)
+		wants |= KEEP_PID | KEEP_TID | KEEP_CPU;
 	live->keep = keep__complete(live->keep | needs | wants);
 	source->profile = profile__new(live->keep);
 	source->symbols =
@@ -56,13 +60,15 @@ int source__open(struct source *source, u32 needs, u32 wants, struct error *erro
 
 int source__run(struct source *source, struct error *error)
 {
-	int err;
+	int err = 0;
 
-	if (!source__is_live(source))
-		return 0;
-	err = collector__run(source->collector, source->profile, source->duration_ns, error);
+	if (source__is_live(source))
+		err = collector__run(source->collector, source->profile, source->duration_ns,
+				     error);
 	if (err)
 		error->status = collector__command_status(source->collector);
+	else
+		symbols__describe(source->symbols, source->profile);
 	return err;
 }
 

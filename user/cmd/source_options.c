@@ -30,7 +30,7 @@ const struct option_group sampling_options = { "Sampling", (const struct option_
 	{ "l3-miss-only", 0, NULL, "Have the hardware keep only L3 misses (from Zen 4)." },
 	{ "min-latency", 0, "CYCLES", "Only loads that waited longer than this." },
 	{ "call-graph", 'g', NULL, "Keep call stacks, by frame pointers, and show callers." },
-	{ "data", 0, NULL, "Keep data addresses." },
+	{ "data", 0, NULL, "Keep data addresses, with the thread and CPU of each." },
 	{ "keep", 0, "DIMENSION,...", "Keep these too, such as tid, cpu and cgroup. A live view "
 				      "keeps what it needs by itself." },
 	{ "table-size", 0, "ENTRIES", "The size of each of the kernel's tables." },

@@ -2,6 +2,7 @@
 /* Filling and printing a grid. */
 #include "output/grid.h"
 
+#include <stdarg.h>
 #include <string.h>
 #include "base/text.h"
 
@@ -25,6 +26,18 @@ struct grid_cell *grid__add_cell(struct grid *grid, const char *text, enum style
 	cell->text = xstrdup(text);
 	cell->style = style;
 	return cell;
+}
+
+void grid__add_format(struct grid *grid, enum style style, const char *format, ...)
+{
+	struct grid_cell *cell = array__push(&grid->cells);
+	va_list args;
+
+	va_start(args, format);
+	if (vasprintf(&cell->text, format, args) < 0)
+		out_of_memory();
+	va_end(args);
+	cell->style = style;
 }
 
 size_t grid__nr_rows(const struct grid *grid)

@@ -46,6 +46,8 @@ void grid__exit(struct grid *grid);
 void grid__add_column(struct grid *grid, struct grid_column column);
 /* Copies @text, which must be clean. The cell is good until the next one is added. */
 struct grid_cell *grid__add_cell(struct grid *grid, const char *text, enum style style);
+PRINTF_LIKE(3, 4)
+void grid__add_format(struct grid *grid, enum style style, const char *format, ...);
 size_t grid__nr_rows(const struct grid *grid);
 
 /* Chooses each column's place. Returns the width used, above @width if nothing more can go. */

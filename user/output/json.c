@@ -166,7 +166,7 @@ static json_t *callers_of(const struct result *result, const struct group *calle
 	return array;
 }
 
-static json_t *row_of(const struct result *result, const struct group *group, u32 caller_depth)
+json_t *json__row(const struct result *result, const struct group *group, u32 caller_depth)
 {
 	json_t *row = json_object();
 
@@ -176,7 +176,8 @@ static json_t *row_of(const struct result *result, const struct group *group, u3
 		json_t *children = json_array();
 
 		for (u32 i = 0; i < group->nr_children; i++)
-			json__append(children, row_of(result, &group->children[i], caller_depth));
+			json__append(children,
+				     json__row(result, &group->children[i], caller_depth));
 		json__set(row, "children", children);
 	} else if (result->view->callers && caller_depth) {
 		json__set(row, "callers", callers_of(result, group, caller_depth));
@@ -224,7 +225,7 @@ void json__print_result(json_t *header, const struct result *result, const struc
 	print_members(header, how);
 	fprintf(how->out, ",%s \"rows\": [", how->one_line ? "" : "\n");
 	for (size_t i = 0; i < result->nr_groups && !ferror(how->out); i++) {
-		json_t *row = row_of(result, &result->groups[i], how->caller_depth);
+		json_t *row = json__row(result, &result->groups[i], how->caller_depth);
 
 		print_item(row, i, how);
 		json_decref(row);

@@ -23,6 +23,8 @@ json_t *json__words(const word_list *words);
 json_t *json__header(const struct result *result);
 void json__add_measures(json_t *row, const struct result *result, const struct tally *tally);
 void json__add_dimensions(json_t *row, const struct result *result, const struct group *group);
+/* Both, with its children, and its callers to that depth. */
+json_t *json__row(const struct result *result, const struct group *group, u32 caller_depth);
 
 /* Prints @object, whose arrays get a line per item unless @how says one line, and releases it. */
 void json__print(json_t *object, const struct presentation *how);

@@ -234,22 +234,32 @@ void table__print_summary(const struct result *result, const struct presentation
 	free(headline);
 }
 
-void table__print(const struct result *result, const struct presentation *how)
+void table__print_hidden(size_t nr_hidden, const struct presentation *how)
+{
+	if (nr_hidden)
+		fprintf(how->out, "%s more row%s; -n 0 shows all.\n", text__grouped(nr_hidden).text,
+			nr_hidden == 1 ? "" : "s");
+}
+
+void table__print_rows(const struct result *result, const struct presentation *how)
 {
 	struct grid grid = { 0 };
 	struct caller_walk walk = { .grid = &grid, .result = result };
 
-	table__print_summary(result, how);
-	if (!result->nr_groups)
-		return;
 	walk.max_depth = result->view->callers ? how->caller_depth : 0;
 	table__add_measure_columns(&grid, result);
 	table__add_dimension_columns(&grid, result);
 	add_groups(&walk, result->groups, result->nr_groups);
-	fputc('\n', how->out);
 	grid__print(&grid, how->out, how->width, how->colour);
 	grid__exit(&grid);
-	if (result->nr_hidden)
-		fprintf(how->out, "%s more row%s; -n 0 shows all.\n",
-			text__grouped(result->nr_hidden).text, result->nr_hidden == 1 ? "" : "s");
+	table__print_hidden(result->nr_hidden, how);
+}
+
+void table__print(const struct result *result, const struct presentation *how)
+{
+	table__print_summary(result, how);
+	if (!result->nr_groups)
+		return;
+	fputc('\n', how->out);
+	table__print_rows(result, how);
 }

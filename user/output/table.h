@@ -9,6 +9,9 @@
 
 /* The headline and the latency summary, without the blank line after them. */
 void table__print_summary(const struct result *result, const struct presentation *how);
+void table__print_rows(const struct result *result, const struct presentation *how);
+/* The line that counts the rows beyond -n, if there are any. */
+void table__print_hidden(size_t nr_hidden, const struct presentation *how);
 /* The summary, then the rows. Notices are the caller's to print. */
 void table__print(const struct result *result, const struct presentation *how);
 

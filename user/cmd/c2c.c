@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0
+/* ibsprof c2c: contended cache lines. */
+#include <string.h>
+#include "cmd/commands.h"
+#include "cmd/table_command.h"
+#include "output/c2c.h"
+
+#define DEFAULT_TEXT_LINES 10
+
+static int refuse_dimensions(const word_list *names, struct error *error)
+{
+	array__for_each(name, names) {
+		const struct column *column = column__find(*name, FOR_ANY);
+
+		if (column && column->type == COLUMN_DIMENSION &&
+		    strcmp(column->name, "cacheline") != 0)
+			return error__usage(
+				error,
+				"c2c has a row per cache line, so -s and -F take measures only. For %s, use `ibsprof report -s cacheline,%s --where snoop=hitm`.",
+				column->name, column->name);
+	}
+	return 0;
+}
+
+static int prepare_c2c(struct table_run *run, struct error *error)
+{
+	struct view *view = &run->view;
+	int err = refuse_dimensions(&view->sort, error) ?: refuse_dimensions(&view->fields, error);
+
+	if (view->hierarchy || view->children || view->callers)
+		return error__usage(
+			error,
+			"c2c shows neither a hierarchy nor callers. Use `ibsprof report --where snoop=hitm` for those.");
+	run->needs = KEEP_DATA | KEEP_DATA_ADDRESS;
+	run->wants = KEEP_PID | KEEP_TID | KEEP_CPU | KEEP_LINES | KEEP_TYPES;
+	view->fields_replace |= run->how.format == FORMAT_TEXT;
+	if (run->how.format == FORMAT_TEXT && !arguments__value(run->arguments, "rows"))
+		view->limit = DEFAULT_TEXT_LINES;
+	return err ?: table_run__require_op(run, error);
+}
+
+static void add_notices(struct result *result, const struct contention *contention)
+{
+	if (!(result->plan.event->features & FEATURE_HITM))
+		*array__push(&result->notices) = xstrdup(
+			"Zen 3 cannot report HitM, so lines are ranked by cache-to-cache loads times writing threads. Those loads include hits in the own L3.");
+	if (!(result->profile->keep & KEEP_TID))
+		*array__push(&result->notices) = xstrdup(
+			"The input holds no thread ids, so only processes can be told apart. Record it with --data.");
+	if (contention->unplaced)
+		*array__push(&result->notices) = xasprintf(
+			"%s loads from other caches are in no line: their address was not valid, or found no room.",
+			text__grouped(contention->unplaced).text);
+}
+
+static int print_c2c(struct table_run *run, struct error *error)
+{
+	struct contention contention;
+	const struct field *order;
+	struct result *result;
+	int err = query__run(run->source.profile, &run->view, &result, error);
+
+	if (err)
+		return err;
+	order = run->view.sort.nr ? result->plan.order.items : NULL;
+	contention__find(&contention, result, order, run->view.limit);
+	add_notices(result, &contention);
+	if (run->how.format == FORMAT_JSON)
+		c2c__print_json(&contention, result, &run->how);
+	else if (run->how.format == FORMAT_CSV)
+		c2c__print_csv(&contention, result, run->how.out);
+	else
+		c2c__print_text(&contention, result, &run->how);
+	if (run->how.format != FORMAT_JSON)
+		notices__print(&result->notices);
+	contention__exit(&contention);
+	result__free(result);
+	return 0;
+}
+
+static int run_c2c(const struct arguments *arguments, struct error *error)
+{
+	return table_command__run(&(struct table_command){ prepare_c2c, print_c2c }, arguments,
+				  error);
+}
+
+const struct command c2c_command = {
+	.name = "c2c",
+	.usage = "[OPTIONS] [-d DURATION | -i FILE | -- COMMAND [ARG...]]",
+	.summary = "Find contended cache lines, and tell false sharing from true.",
+	.description =
+		"Ranks the cache lines that threads pass back and forth by their latency. For "
+		"each it shows who reads and writes which bytes, and whether the sharing is "
+		"false or true. Filters pick lines; a line is judged by all its samples.",
+	.examples = "sudo ibsprof c2c -d 10\nibsprof c2c -i profile --comm postgres\n",
+	.groups = { &view_options, &filter_options, &output_options, &run_options,
+		    &sampling_options, &input_options },
+	.runs_command = true,
+	.run = run_c2c,
+};
