@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: GPL-2.0
+/* ibsprof doctor: what this machine can do, and what to change. */
+#include "base/file.h"
+#include "base/text.h"
+#include "cmd/commands.h"
+#include "collect/diagnosis.h"
+#include "output/json.h"
+
+#define DETAIL_COLUMN 25
+
+static const char *const status_names[] = { "ok", "limited", "failed" };
+
+static void print_text(const struct diagnosis *diagnosis, const struct presentation *how)
+{
+	array__for_each(check, &diagnosis->checks) {
+		fprintf(how->out, "%-9s%-16s", status_names[check->status], check->name);
+		text__print_wrapped(how->out, check->detail, DETAIL_COLUMN, how->width);
+		if (!check->advice)
+			continue;
+		fprintf(how->out, "%*s", DETAIL_COLUMN, "");
+		text__print_wrapped(how->out, check->advice, DETAIL_COLUMN, how->width);
+	}
+}
+
+static void print_json(const struct diagnosis *diagnosis, const struct presentation *how)
+{
+	const struct machine *machine = &diagnosis->machine;
+	const struct origin origin = { .family = machine->family, .model = machine->model };
+	json_t *object = json_object(), *checks = json_array();
+
+	array__for_each(check, &diagnosis->checks) {
+		json_t *item = json_object();
+
+		json__set(item, "name", json__text(check->name));
+		json__set(item, "status", json__text(status_names[check->status]));
+		json__set(item, "detail", json__text(check->detail));
+		json__set(item, "advice", json__text(check->advice));
+		json__append(checks, item);
+	}
+	json__set(object, "can_sample", json_boolean(diagnosis->can_sample));
+	json__set(object, "ibs", json_boolean(machine->op_pmu >= 0));
+	json__set(object, "modelled", json_boolean(machine->modelled));
+	json__set(object, "generation", json__text(origin__generation(&origin)));
+	json__set(object, "caps", machine->caps ? json__address(machine->caps) : json_null());
+	json__set(object, "checks", checks);
+	json__print(object, how);
+}
+
+/* Returns the exit status. */
+static int examine(const struct presentation *how)
+{
+	struct diagnosis diagnosis;
+	int status;
+
+	diagnosis__make(&diagnosis);
+	if (how->format == FORMAT_JSON)
+		print_json(&diagnosis, how);
+	else
+		print_text(&diagnosis, how);
+	status = diagnosis.can_sample ? EXIT_SUCCESS : EXIT_FAILURE;
+	diagnosis__exit(&diagnosis);
+	return status;
+}
+
+static int run_doctor(const struct arguments *arguments, struct error *error)
+{
+	static const char *const formats[] = { "text", "json", NULL };
+	struct output_file file = { 0 };
+	struct presentation how = { 0 };
+	int format = FORMAT_TEXT, status;
+	int err = arguments__choice(arguments, "format", formats, &format, error);
+
+	err = err ?: output_file__open(&file, arguments__value(arguments, "output"), error);
+	if (err)
+		return err;
+	how.format = format;
+	presentation__attach(&how, file.stream);
+	status = examine(&how);
+	return output_file__commit(&file, error) ?: status;
+}
+
+/* clang-format off */
+static const struct option_group options = { "Options", (const struct option_spec[]){
+	{ "format", 0, "text|json", "The format (default text)." },
+	{ "output", 'o', "FILE", "Write to this file." },
+	{ 0 },
+} };
+/* clang-format on */
+
+const struct command doctor_command = {
+	.name = "doctor",
+	.usage = "[OPTIONS]",
+	.summary = "Say what this machine can do, and what to change.",
+	.description = "Checks the CPU's generation, the PMUs and their features, the kernel and "
+		       "your privileges. The exit status is 1 if nothing can be sampled.",
+	.examples = "sudo ibsprof doctor\n",
+	.groups = { &options },
+	.run = run_doctor,
+};
