@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The palette, and the one place where text reaches curses. */
+#include "top/canvas.h"
+
+#include <curses.h>
+#include <langinfo.h>
+#include <math.h>
+#include <stdarg.h>
+#include <string.h>
+#include "base/text.h"
+
+#define DEFAULT (-1)
+#define TEXT(rich, basic, mono)                                \
+	{                                                      \
+		{ rich, DEFAULT }, { basic, DEFAULT }, 0, mono \
+	}
+
+/* Middle tones, which show on dark and light backgrounds alike. */
+static const struct {
+	short rich[2], basic[2]; /* foreground and background, of 256 colours and of 8 */
+	attr_t always, mono;
+} palette[NR_INKS] = {
+	[INK_PLAIN] = TEXT(DEFAULT, DEFAULT, 0),
+	[INK_BOLD] = { { DEFAULT, DEFAULT }, { DEFAULT, DEFAULT }, A_BOLD, 0 },
+	[INK_DIM] = TEXT(244, DEFAULT, A_DIM),
+	[INK_HOT] = { { 203, DEFAULT }, { COLOR_RED, DEFAULT }, A_BOLD, 0 },
+	[INK_WARM] = TEXT(172, COLOR_YELLOW, 0),
+	[INK_GOOD] = TEXT(71, COLOR_GREEN, 0),
+	[INK_KERNEL] = TEXT(37, COLOR_CYAN, 0),
+	[INK_ACCENT] = TEXT(68, COLOR_CYAN, 0),
+	[INK_BAR] = { { 252, 238 }, { COLOR_BLACK, COLOR_WHITE }, 0, A_REVERSE },
+	[INK_BAR_STRONG] = { { 16, 110 }, { COLOR_BLACK, COLOR_GREEN }, 0, A_BOLD | A_UNDERLINE },
+	[INK_KEY] = { { 117, 238 }, { COLOR_BLUE, COLOR_WHITE }, A_BOLD, 0 },
+	[INK_SELECTED] = { { 231, 24 }, { COLOR_BLACK, COLOR_CYAN }, 0, A_REVERSE },
+	[INK_ALERT] = { { 16, 214 }, { COLOR_BLACK, COLOR_YELLOW }, 0, A_BOLD },
+	[INK_TLB] = TEXT(135, COLOR_MAGENTA, 0),
+	[INK_SOURCE + MEM_NONE] = TEXT(244, DEFAULT, 0),
+	[INK_SOURCE + MEM_L1] = TEXT(71, COLOR_GREEN, 0),
+	[INK_SOURCE + MEM_MAB] = TEXT(109, DEFAULT, 0),
+	[INK_SOURCE + MEM_L2] = TEXT(37, COLOR_CYAN, 0),
+	[INK_SOURCE + MEM_L3] = TEXT(33, COLOR_BLUE, 0),
+	[INK_SOURCE + MEM_NEAR_CACHE] = TEXT(178, COLOR_YELLOW, 0),
+	[INK_SOURCE + MEM_FAR_CACHE] = TEXT(137, COLOR_YELLOW, 0),
+	[INK_SOURCE + MEM_DRAM] = TEXT(208, COLOR_RED, 0),
+	[INK_SOURCE + MEM_FAR_DRAM] = TEXT(160, COLOR_RED, 0),
+	[INK_SOURCE + MEM_PMEM] = TEXT(168, COLOR_MAGENTA, 0),
+	[INK_SOURCE + MEM_CXL] = TEXT(163, COLOR_MAGENTA, 0),
+	[INK_SOURCE + MEM_IO] = TEXT(100, COLOR_BLUE, 0),
+	[INK_SOURCE + MEM_UNCACHED] = TEXT(95, COLOR_BLUE, 0),
+	[INK_SOURCE + MEM_UNKNOWN] = TEXT(244, DEFAULT, 0),
+};
+
+void canvas__init(struct canvas *canvas, bool colour)
+{
+	const char *type = termname();
+
+	/* The console's font has no partial blocks. */
+	canvas->unicode = !strcmp(nl_langinfo(CODESET), "UTF-8") && strcmp(type, "linux") != 0;
+	canvas->colour = colour && has_colors() && start_color() == OK &&
+			 use_default_colors() == OK && COLOR_PAIRS > NR_INKS;
+	for (int ink = 0; ink < NR_INKS; ink++) {
+		const short *pair = COLORS >= 256 ? palette[ink].rich : palette[ink].basic;
+		bool coloured = canvas->colour && pair[0] != DEFAULT;
+
+		if (coloured)
+			init_pair(ink, pair[0], pair[1]);
+		canvas->inks[ink] =
+			palette[ink].always | (coloured ? COLOR_PAIR(ink) : palette[ink].mono);
+	}
+	canvas__begin(canvas);
+}
+
+void canvas__begin(struct canvas *canvas)
+{
+	getmaxyx(stdscr, canvas->height, canvas->width);
+	attrset(A_NORMAL);
+	erase();
+}
+
+void canvas__show(void)
+{
+	refresh();
+}
+
+const char *canvas__glyph(const struct canvas *canvas, const char *unicode, const char *ascii)
+{
+	return canvas->unicode ? unicode : ascii;
+}
+
+const char *canvas__level(const struct canvas *canvas, u32 eighths)
+{
+	static const char *const blocks[] = { " ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" };
+	static const char *const marks[] = { " ", "_", ".", ".", ":", ":", "|", "|", "#" };
+
+	return (canvas->unicode ? blocks : marks)[MIN(eighths, 8)];
+}
+
+struct pen canvas__pen(const struct canvas *canvas, struct area area, int line)
+{
+	int y = area.y + line;
+	bool inside = line >= 0 && line < area.height && y >= 0 && y < canvas->height;
+
+	return (struct pen){ canvas, y, area.x,
+			     inside ? MIN(area.x + area.width, canvas->width) : area.x };
+}
+
+int pen__room(const struct pen *pen)
+{
+	return MAX(pen->end - pen->x, 0);
+}
+
+/* Each character beyond ASCII becomes one question mark. */
+static void keep_to_ascii(char *text)
+{
+	char *end = text;
+
+	for (; *text; text++) {
+		if ((*text & 0xc0) != 0x80)
+			*end++ = *text & 0x80 ? '?' : *text;
+	}
+	*end = '\0';
+}
+
+void pen__put(struct pen *pen, enum ink ink, const char *text)
+{
+	char *fitted;
+	int width;
+
+	if (!pen__room(pen))
+		return;
+	fitted = xstrndup(text, text__fitting_bytes(text, pen__room(pen)));
+	width = (int)text__width(fitted);
+	if (!pen->canvas->unicode)
+		keep_to_ascii(fitted);
+	attrset((int)pen->canvas->inks[ink]);
+	mvaddstr(pen->y, pen->x, fitted);
+	pen->x += width;
+	free(fitted);
+}
+
+void pen__put_name(struct pen *pen, enum ink ink, const char *name, int width)
+{
+	char *shorter = text__shorten(name, MAX(MIN(width, pen__room(pen)), 0));
+
+	pen__put(pen, ink, shorter);
+	free(shorter);
+}
+
+void pen__printf(struct pen *pen, enum ink ink, const char *format, ...)
+{
+	va_list args;
+	char *text;
+	int length;
+
+	va_start(args, format);
+	length = vasprintf(&text, format, args);
+	va_end(args);
+	if (length < 0)
+		out_of_memory();
+	pen__put(pen, ink, text);
+	free(text);
+}
+
+void pen__repeat(struct pen *pen, enum ink ink, const char *glyph, int count)
+{
+	count = MIN(count, pen__room(pen));
+	if (count <= 0)
+		return;
+	attrset((int)pen->canvas->inks[ink]);
+	move(pen->y, pen->x);
+	pen->x += count;
+	while (count--)
+		addstr(glyph);
+}
+
+void pen__pad(struct pen *pen, enum ink ink, int x)
+{
+	pen__repeat(pen, ink, " ", x - pen->x);
+}
+
+void pen__bar(struct pen *pen, enum ink ink, double share, int width)
+{
+	int end = pen->x + width;
+
+	pen__repeat(pen, ink, canvas__glyph(pen->canvas, "■", "#"),
+		    (int)lround(MIN(share, 1) * width));
+	pen__pad(pen, INK_PLAIN, end);
+}

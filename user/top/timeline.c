@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Keeping intervals, and summing them. */
+#include "top/timeline.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include "profile/merge.h"
+
+#define BASE_BYTES (12UL << 20)
+#define BYTES_PER_CPU (512UL << 10)
+#define MAX_BYTES (96UL << 20)
+#define ROWS_BETWEEN_THINNINGS 8192
+/* An ended process keeps its pid if it has one sample in so many. */
+#define NOTABLE_PROCESS 200
+
+struct profile *profile__without_rows(const struct profile *model, u32 keep)
+{
+	struct profile *profile = profile__new(keep);
+
+	translation__end(translation__begin(profile, model));
+	profile->max_bytes = MIN(BASE_BYTES + BYTES_PER_CPU * model->origin.nr_cpus, MAX_BYTES);
+	return profile;
+}
+
+void timeline__init(struct timeline *timeline, const struct profile *model, u64 interval_ns,
+		    bool sums_rows)
+{
+	*timeline = (struct timeline){
+		.capacity = MAX(MIN(howmany(RECENT_NS, interval_ns), MAX_INTERVALS), TREND_LENGTH),
+		.sums_rows = sums_rows,
+	};
+	timeline__clear(timeline, model);
+}
+
+static void interval__release(struct interval *interval)
+{
+	if (atomic_fetch_sub(&interval->users, 1) > 1)
+		return;
+	profile__free(interval->profile);
+	free(interval);
+}
+
+void timeline__exit(struct timeline *timeline)
+{
+	while (timeline->nr)
+		interval__release(timeline->intervals[--timeline->nr]);
+	profile__free(timeline->total);
+	timeline->total = NULL;
+}
+
+void timeline__clear(struct timeline *timeline, const struct profile *model)
+{
+	timeline__exit(timeline);
+	timeline->total = profile__without_rows(model, model->keep);
+	timeline->total->origin.start_ns = clock__read(CLOCK_REALTIME);
+	timeline->thinned_rows = 0;
+}
+
+/* For each context, the one to count it under: without the pid if it is a small, ended process. */
+static u32 *merge_ended_processes(struct profile *profile)
+{
+	u32 nr_contexts = profile->contexts.nr, *merged = xcalloc(nr_contexts, sizeof(*merged));
+	u64 *samples = xcalloc(nr_contexts, sizeof(*samples)), all = 0;
+
+	for (u32 id = 0; id < profile->rows.nr; id++) {
+		const struct row *row = profile__row(profile, id);
+
+		samples[row->key.context] += row->sums.samples;
+		all += row->sums.samples;
+	}
+	for (u32 id = 0; id < nr_contexts; id++) {
+		struct context context = *profile__context(profile, id);
+
+		merged[id] = id;
+		if (context.pid <= 0 || samples[id] >= all / NOTABLE_PROCESS ||
+		    !kill(context.pid, 0) || errno != ESRCH)
+			continue;
+		context.pid = context.tid = NO_NUMBER;
+		merged[id] = profile__intern_context(profile, &context);
+	}
+	free(samples);
+	return merged;
+}
+
+/* Short-lived processes would otherwise fill the total with one set of rows each. */
+static void timeline__thin(struct timeline *timeline)
+{
+	struct profile *old = timeline->total, *thinner = profile__new(old->keep);
+	u32 *contexts = merge_ended_processes(old);
+	struct translation *translation = translation__begin(thinner, old);
+
+	for (u32 id = 0; id < old->rows.nr; id++) {
+		struct row row = *profile__row(old, id);
+
+		row.key.context = contexts[row.key.context];
+		translation__add(translation, &row.key, &row.sums);
+	}
+	translation__end(translation);
+	free(contexts);
+	thinner->max_bytes = old->max_bytes;
+	profile__free(old);
+	timeline->total = thinner;
+	timeline->thinned_rows = thinner->rows.nr;
+}
+
+static void timeline__add_to_total(struct timeline *timeline, const struct profile *profile)
+{
+	struct profile *total = timeline->total;
+	u32 enough = timeline->thinned_rows + timeline->thinned_rows / 2 + ROWS_BETWEEN_THINNINGS;
+
+	if (timeline->sums_rows)
+		profile__merge(total, profile);
+	else
+		translation__end(translation__begin(total, profile));
+	total->origin.runs = 1;
+	if (total->keep & (KEEP_PID | KEEP_TID) &&
+	    (total->rows.nr > enough || profile__bytes(total) > total->max_bytes))
+		timeline__thin(timeline);
+	profile__bound(timeline->total);
+	timeline->thinned_rows = MIN(timeline->thinned_rows, timeline->total->rows.nr);
+}
+
+void timeline__add(struct timeline *timeline, struct profile *profile, u64 cpu_ns)
+{
+	struct interval *interval = xcalloc(1, sizeof(*interval));
+
+	*interval = (struct interval){ 1, ++timeline->newest, cpu_ns, profile };
+	if (timeline->nr == timeline->capacity)
+		interval__release(timeline->intervals[--timeline->nr]);
+	memmove(timeline->intervals + 1, timeline->intervals,
+		timeline->nr++ * sizeof(*timeline->intervals));
+	timeline->intervals[0] = interval;
+	timeline__add_to_total(timeline, profile);
+}
+
+void timeline__copy(struct timeline *copy, const struct timeline *timeline, bool with_rows,
+		    u32 keep)
+{
+	timeline__exit(copy);
+	*copy = *timeline;
+	for (size_t i = 0; i < copy->nr; i++)
+		atomic_fetch_add(&copy->intervals[i]->users, 1);
+	copy->total = with_rows ? timeline__sum(timeline, SPAN_ALL, keep) :
+				  profile__without_rows(timeline->total, keep);
+}
+
+struct profile *timeline__sum(const struct timeline *timeline, enum span span, u32 keep)
+{
+	struct profile *sum = profile__new(keep);
+
+	if (span == SPAN_ALL || !timeline->nr) {
+		profile__merge(sum, timeline->total);
+		return sum;
+	}
+	for (size_t i = 0; i < (span == SPAN_INTERVAL ? 1 : timeline->nr); i++) {
+		const struct profile *older = timeline->intervals[i]->profile;
+
+		if (i && sum->origin.duration_ns + older->origin.duration_ns / 2 > RECENT_NS)
+			break;
+		profile__merge(sum, older);
+	}
+	sum->origin.runs = 1;
+	return sum;
+}

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The live view, on a screen or as a series of tables. */
+#ifndef IBSPROF_TOP_TOP_H
+#define IBSPROF_TOP_TOP_H
+
+#include "collect/collector.h"
+#include "output/presentation.h"
+#include "query/view.h"
+#include "top/timeline.h"
+
+struct top_config {
+	/* A file's profile or, with a collector, a prepared one without rows. */
+	struct profile *profile;
+	struct collector *collector; /* open and not started; NULL for a file */
+	struct symbols *symbols;     /* NULL for a saved profile */
+	const struct view *view;
+	struct presentation how;
+	enum span span;
+	u64 interval_ns;
+	u64 duration_ns, iterations; /* 0 is no limit */
+};
+
+/* Both return the signal that ended them, 0 for any other end, or a negative errno. */
+int top__run_screen(const struct top_config *config, struct error *error);
+int top__run_batch(const struct top_config *config, struct error *error);
+
+#endif
