@@ -31,6 +31,11 @@ static char *line_text(const struct annotation *annotation, const struct annotat
 	return xstrdup(line->text);
 }
 
+static bool is_source(const struct annotation_line *line)
+{
+	return line->kind == ANNOTATION_SOURCE || line->kind == ANNOTATION_INLINED;
+}
+
 static enum style line_style(const struct annotation_line *line)
 {
 	if (line->kind == ANNOTATION_CODE)
@@ -72,7 +77,8 @@ void annotation__fill_grid(const struct annotation *annotation, struct grid *gri
 	table__add_measure_columns(grid, annotation->result);
 	grid__add_column(grid, (struct grid_column){ .heading = "Code", .left = true });
 	array__for_each(line, &annotation->lines) {
-		char *text = cut(line_text(annotation, line, digits), room);
+		char *text = cut(line_text(annotation, line, digits),
+				 is_source(line) ? room * 3 / 4 : room);
 
 		add_measure_cells(grid, annotation->result, line->group);
 		grid__add_cell(grid, text, line_style(line));
@@ -106,18 +112,47 @@ static void print_title(const struct annotation *annotation, const struct presen
 	free(name);
 }
 
+/* Source has no measures beside it, so it may start further left than the code to fit. */
+static size_t source_indent(const struct annotation *annotation, size_t code_start, size_t width)
+{
+	size_t longest = 0;
+
+	array__for_each(line, &annotation->lines) {
+		if (is_source(line))
+			longest = MAX(longest, text__width(line->text));
+	}
+	return MIN(code_start, MAX(width - MIN(longest, width), width / 10));
+}
+
+static void print_source(const struct annotation_line *line, size_t indent,
+			 const struct presentation *how)
+{
+	char *text = cut(xstrdup(line->text), MAX(how->width - indent, MIN_CODE_WIDTH / 2));
+
+	fprintf(how->out, "%*s", (int)indent, "");
+	style__print(how->out, how->colour, line_style(line), text);
+	fputc('\n', how->out);
+	free(text);
+}
+
 void annotation__print_text(const struct annotation *annotation, const struct presentation *how)
 {
 	struct grid grid = { 0 };
 	bool folded = false;
+	size_t indent;
 
 	table__print_summary(annotation->result, how);
 	print_title(annotation, how);
 	fputc('\n', how->out);
 	annotation__fill_grid(annotation, &grid, how->width);
 	grid__print_heading(&grid, how->out, how->colour);
+	indent = source_indent(annotation, grid.columns.items[grid.columns.nr - 1].start,
+			       how->width);
 	for (size_t i = 0; i < annotation->lines.nr && !ferror(how->out); i++) {
-		grid__print_row(&grid, i, how->out, how->colour);
+		if (is_source(&annotation->lines.items[i]))
+			print_source(&annotation->lines.items[i], indent, how);
+		else
+			grid__print_row(&grid, i, how->out, how->colour);
 		folded |= annotation->lines.items[i].kind == ANNOTATION_FOLD;
 	}
 	grid__exit(&grid);

@@ -3,6 +3,7 @@
 #include "output/disassembly.h"
 
 #include <Zydis/Zydis.h>
+#include <stdio.h>
 #include <string.h>
 
 static void set_up(ZydisFormatter *formatter, enum syntax syntax)
@@ -46,6 +47,59 @@ static void respell_condition(char *mnemonic, size_t room)
 			memcpy(condition, conditions[k][1], new);
 			return;
 		}
+	}
+}
+
+static void replace_mnemonic(struct disassembly *out, const char *mnemonic)
+{
+	struct disassembly old = *out;
+
+	snprintf(out->text, sizeof(out->text), "%s%.140s", mnemonic, strchrnul(old.text, ' '));
+}
+
+static char size_letter(const ZydisDecodedOperand *operand)
+{
+	return operand->size == 8  ? 'b' :
+	       operand->size == 16 ? 'w' :
+	       operand->size == 32 ? 'l' :
+				     'q';
+}
+
+/* Zydis keeps Intel's names for the instructions that widen a number. */
+static void respell_widening(const ZydisDecodedInstruction *decoded,
+			     const ZydisDecodedOperand *operands, struct disassembly *out)
+{
+	static const struct {
+		ZydisMnemonic mnemonic;
+		const char *name;
+	} names[] = { { ZYDIS_MNEMONIC_CWDE, "cwtl" },	{ ZYDIS_MNEMONIC_CDQE, "cltq" },
+		      { ZYDIS_MNEMONIC_CDQ, "cltd" },	{ ZYDIS_MNEMONIC_CQO, "cqto" },
+		      { ZYDIS_MNEMONIC_MOVZX, "movz" }, { ZYDIS_MNEMONIC_MOVSX, "movs" },
+		      { ZYDIS_MNEMONIC_MOVSXD, "movs" } };
+	char name[8];
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		if (names[i].mnemonic != decoded->mnemonic)
+			continue;
+		snprintf(name, sizeof(name), "%s%c%c", names[i].name,
+			 decoded->operand_count_visible ? size_letter(&operands[1]) : '\0',
+			 size_letter(&operands[0]));
+		replace_mnemonic(out, name);
+	}
+}
+
+/* A vector register tells the size, but for that of a number which is converted into it. */
+static void drop_vector_suffix(const ZydisDecodedInstruction *decoded,
+			       const ZydisDecodedOperand *operands, struct disassembly *out)
+{
+	const char *name = ZydisMnemonicGetString(decoded->mnemonic);
+
+	for (u32 i = 0; i < decoded->operand_count_visible && !strstr(name, "cvtsi"); i++) {
+		if (operands[i].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+		    ZydisRegisterGetWidth(ZYDIS_MACHINE_MODE_LONG_64, operands[i].reg.value) >=
+			    128 &&
+		    !strncmp(out->text, name, strlen(name)))
+			replace_mnemonic(out, name);
 	}
 }
 
@@ -94,5 +148,12 @@ void instruction__disassemble(const struct instruction *instruction, bool is_32b
 		return;
 	}
 	respell_condition(out->text, sizeof(out->text));
+	if (syntax == SYNTAX_ATT) {
+		respell_widening(&decoded, operands, out);
+		drop_vector_suffix(&decoded, operands, out);
+	}
+	/* Its operands only make it longer. */
+	if (decoded.mnemonic == ZYDIS_MNEMONIC_NOP)
+		*out = (struct disassembly){ .text = "nop" };
 	finish_branch(&decoded, operands, instruction->address, syntax, out);
 }
