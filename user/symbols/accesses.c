@@ -24,7 +24,7 @@ static void run_block(struct analysis *analysis, u32 number)
 {
 	const struct block *block = &analysis->graph.blocks.items[number];
 	struct machine machine = analysis->states[number].on_entry;
-	struct place place;
+	struct accessed place;
 
 	analysis->states[number].due = false;
 	for (u32 at = block->first; at < block->end; at++)
@@ -65,7 +65,7 @@ static bool settle(struct analysis *analysis)
 }
 
 /* A number has no members, so its field is its variable or, failing that, its type. */
-static struct access name_place(struct pool *strings, const struct place *place)
+static struct access name_place(struct pool *strings, const struct accessed *place)
 {
 	const struct type *owner = place->part.owner;
 	char *field = xasprintf("%s%s",
@@ -84,7 +84,7 @@ static void name_accesses(struct accesses *accesses, struct analysis *analysis)
 		const struct block *block = &analysis->graph.blocks.items[*number];
 
 		for (u32 at = block->first; at < block->end; at++) {
-			struct place place;
+			struct accessed place;
 
 			machine__step(&analysis->states[*number].on_entry, &analysis->routine, at,
 				      &place);

@@ -7,7 +7,7 @@
 #include "symbols/types.h"
 
 #define MAX_EXTENTS (4U << 20)
-/* A search of every unit for a variable stops here: about a second's work. */
+/* A search of every unit for a variable or a class stops here: about a second's work. */
 #define MAX_ENTRIES_SEARCHED (8U << 20)
 
 int extent__compare(const void *a, const void *b)
@@ -83,6 +83,7 @@ static void free_info(void *details)
 	struct debug_info *info = details;
 
 	types__exit(&info->types);
+	classes__exit(&info->classes);
 	close_file(info);
 	free(info);
 }
@@ -94,6 +95,7 @@ static struct debug_info *open_info(struct binary *binary)
 	info->binary = binary;
 	info->problem = "has no DWARF: build it with -g, or install its debug package";
 	types__init(&info->types);
+	classes__init(&info->classes);
 	if (elf_file__has_dwarf(binary->file))
 		info->file = dwarf_file__open(binary->file, &info->problem);
 	else if (binary__debug_elf(binary) && elf_file__has_dwarf(binary->debug))
@@ -149,25 +151,37 @@ static void index_variable(struct unit *unit, Dwarf_Die *die)
 		*array__push(&unit->variables) = (struct extent){ .start = address, .die = *die };
 }
 
-static void index_children(struct debug_info *info, struct unit *unit, Dwarf_Die *parent, int depth)
+static void index_children(struct debug_info *info, struct unit *unit, Dwarf_Die *parent, u64 scope,
+			   int depth)
 {
 	Dwarf_Die child;
 
 	die__for_each_child(child, parent) {
 		int tag = dwarf_tag(&child);
+		bool is_class = tag == DW_TAG_structure_type || tag == DW_TAG_class_type;
 
 		info->nr_entries_read++;
 		if (tag == DW_TAG_subprogram)
 			debug_info__add_ranges(info, &child, &unit->functions);
 		if (tag == DW_TAG_variable && unit->variables.nr < MAX_EXTENTS)
 			index_variable(unit, &child);
-		/* A class at the top only declares its methods; a local one may define them. */
+		/* C's structs, which are at the top and have no scope, hold nothing of interest. */
 		if (depth < MAX_DIE_DEPTH &&
-		    (tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_subprogram ||
+		    (tag == DW_TAG_namespace || tag == DW_TAG_module ||
 		     tag == DW_TAG_lexical_block ||
-		     (depth && (tag == DW_TAG_structure_type || tag == DW_TAG_class_type))))
-			index_children(info, unit, &child, depth + 1);
+		     (tag == DW_TAG_subprogram && !dwarf_hasattr(&child, DW_AT_declaration)) ||
+		     (is_class && (depth || scope != SCOPE_LOCAL))))
+			index_children(info, unit, &child,
+				       classes__enter(&info->classes, &child, scope), depth + 1);
 	}
+}
+
+static bool is_cplusplus(Dwarf_Die *unit)
+{
+	int language = dwarf_srclang(unit);
+
+	return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
+	       language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14;
 }
 
 static struct unit *indexed(struct debug_info *info, struct unit *unit)
@@ -179,7 +193,7 @@ static struct unit *indexed(struct debug_info *info, struct unit *unit)
 	unit->indexed = true;
 	root = unit->die;
 	dwarf_file__follow_split(info->file, &root);
-	index_children(info, unit, &root, 0);
+	index_children(info, unit, &root, is_cplusplus(&root) ? SCOPE_GLOBAL : SCOPE_LOCAL, 0);
 	array__sort(&unit->functions, extent__compare);
 	array__sort(&unit->variables, extent__compare);
 	info->binary->details_bytes +=
@@ -226,6 +240,8 @@ static void search_all_units(struct debug_info *info)
 {
 	u64 limit = info->nr_entries_read + MAX_ENTRIES_SEARCHED;
 
+	if (info->nr_searched)
+		return;
 	while (info->nr_searched < info->units.nr && info->nr_entries_read < limit) {
 		const struct unit *unit = indexed(info, &info->units.items[info->nr_searched++]);
 
@@ -247,7 +263,14 @@ bool debug_info__variable_at(struct debug_info *info, struct unit *near, u64 add
 	if (near && (find_definition(&near->variables, found.symbol->start, variable) ||
 		     find_declaration(near, found, variable)))
 		return true;
-	if (!info->nr_searched)
-		search_all_units(info);
+	search_all_units(info);
 	return find_definition(&info->variables, found.symbol->start, variable);
+}
+
+bool debug_info__define_class(struct debug_info *info, Dwarf_Die *die)
+{
+	if (!classes__has_declaration(&info->classes, die))
+		return false;
+	search_all_units(info);
+	return classes__define(&info->classes, die);
 }

@@ -4,7 +4,7 @@
 #define IBSPROF_SYMBOLS_DEBUG_INFO_H
 
 #include "symbols/binary.h"
-#include "symbols/dwarf_file.h"
+#include "symbols/classes.h"
 
 #define MAX_DIE_DEPTH 128
 
@@ -33,6 +33,7 @@ struct debug_info {
 	extent_list variables; /* of the first @nr_searched units */
 	size_t nr_searched;
 	u64 nr_entries_read;
+	struct classes classes;
 	struct table types; /* types.c's */
 };
 
@@ -44,6 +45,8 @@ bool debug_info__function_at(struct debug_info *info, u64 address, Dwarf_Die *fu
 /* The global variable that may hold @address. @near, or NULL, is the unit to try first. */
 bool debug_info__variable_at(struct debug_info *info, struct unit *near, u64 address,
 			     struct extent *variable);
+/* Moves a class that is only declared to its definition in another unit. */
+bool debug_info__define_class(struct debug_info *info, Dwarf_Die *die);
 /* Appends the code ranges of @die, but for those that the linker discarded. */
 void debug_info__add_ranges(const struct debug_info *info, Dwarf_Die *die, extent_list *ranges);
 int extent__compare(const void *a, const void *b);

@@ -54,7 +54,7 @@ static void describe_data(struct profile *profile, struct debug_info *info,
 
 		if (!debug_info__variable_at(info, NULL, at->address, &variable))
 			continue;
-		type = types__of(&info->types, &variable.die);
+		type = debug_info__type_of(info, &variable.die);
 		if (!type ||
 		    !type__find_part(type,
 				     (struct span){ (s64)(at->address - variable.start), 0, 1 },

@@ -8,11 +8,13 @@
 #include "symbols/operation.h"
 #include "symbols/source_lines.h"
 #include "symbols/source_text.h"
+#include "symbols/state.h"
 
 struct draft {
 	struct listing listing;
 	struct pool strings;
 	struct binary *binary;
+	struct binary *kernel; /* what a module calls into, or NULL */
 	bool with_dwarf;
 };
 
@@ -26,13 +28,16 @@ static const char *keep_text(struct draft *draft, char *text)
 
 static const char *target_of(struct draft *draft, const struct operation *op)
 {
-	const char *name = NULL;
-	u64 offset = 0;
+	u64 address = op->branches ? op->destination : (u64)op->memory.displacement, offset = 0;
+	const char *name;
 
-	if (op->branches)
-		name = binary__name_address(draft->binary, op->destination, &offset);
-	else if (op->memory.relative)
-		name = binary__name_address(draft->binary, op->memory.displacement, &offset);
+	if (!op->branches && !op->memory.relative)
+		return NULL;
+	name = binary__name_address(draft->binary, address, &offset);
+	if (!name && draft->kernel)
+		name = binary__name_address(draft->kernel,
+					    address + draft->binary->bias - draft->kernel->bias,
+					    &offset);
 	return name && offset ? keep_text(draft, xasprintf("%s+0x%llx", name, offset)) :
 				pool__add(&draft->strings, name);
 }
@@ -93,19 +98,19 @@ static void add_debug_info(struct draft *draft)
 
 static char *explain_no_code(const struct binary *binary, const struct dso *dso, int err)
 {
-	const char *vmlinux = binary && binary->kind != BINARY_KERNEL ?
+	const char *vmlinux = strcmp(dso->name, "[kernel]") != 0 ?
 				      "" :
 				      "there is no vmlinux with this build id, and ";
 
+	if (binary && (binary->kind == BINARY_JIT || binary->kind == BINARY_KERNEL_CODE))
+		return xstrdup(
+			"No instructions: the code was made at run time, and is in no file.");
 	if (dso->mode == MODE_KERNEL && binary && binary->running)
 		return xasprintf("No instructions: %s/proc/kcore cannot be read (%s).", vmlinux,
 				 strerror(-err));
 	if (dso->mode == MODE_KERNEL)
 		return xasprintf("No instructions: %sthis build of %s is not running here.",
 				 vmlinux, dso->name);
-	if (binary && binary->kind == BINARY_JIT)
-		return xstrdup(
-			"No instructions: the code was made at run time, and is in no file.");
 	return xasprintf("No instructions: the build of %s that ran is not on this machine.",
 			 dso->path ?: dso->name);
 }
@@ -141,6 +146,9 @@ static void list(struct symbols *symbols, struct profile *profile, u32 id, bool 
 		return;
 	pool__init(&draft.strings);
 	draft.binary = function->size ? symbols__binary(symbols, dso) : NULL;
+	if (draft.binary && draft.binary->kind == BINARY_MODULE && symbols->kernel.image &&
+	    symbols->kernel.image->running)
+		draft.kernel = symbols->kernel.image;
 	fill(&draft, function, dso);
 	profile__set_listing(profile, id, &draft.listing);
 	array__free(&draft.listing.instructions);

@@ -19,7 +19,7 @@ struct step {
 	const struct operation *op;
 	u32 at;
 	struct value address; /* of the memory operand */
-	struct place *place;
+	struct accessed *place;
 };
 
 void machine__init(struct machine *machine, bool entry)
@@ -151,7 +151,7 @@ static bool place_in_binary(struct step *step)
 
 	return debug_info__variable_at(info, step->routine->unit, step->address.offset,
 				       &variable) &&
-	       place_in_variable(step, types__of(&info->types, &variable.die), variable.start,
+	       place_in_variable(step, debug_info__type_of(info, &variable.die), variable.start,
 				 die__text(&variable.die, DW_AT_name));
 }
 
@@ -330,7 +330,7 @@ static struct value apply_facts(struct step *step)
 }
 
 void machine__step(struct machine *machine, const struct routine *routine, u32 at,
-		   struct place *accessed)
+		   struct accessed *accessed)
 {
 	struct step step = { machine, routine,	 &routine->operations->items[at],
 			     at,      ANY_VALUE, accessed };

@@ -28,7 +28,7 @@ struct routine {
 };
 
 /* What an instruction's memory operand falls on. */
-struct place {
+struct accessed {
 	struct part part;     /* its owner is NULL if that is not known */
 	const char *variable; /* NULL if it is reached through a pointer */
 };
@@ -38,6 +38,6 @@ void machine__init(struct machine *machine, bool entry);
 /* Keeps what also holds in @other. Returns whether that changed anything. */
 bool machine__meet(struct machine *machine, const struct machine *other, bool round_loop);
 void machine__step(struct machine *machine, const struct routine *routine, u32 at,
-		   struct place *accessed);
+		   struct accessed *accessed);
 
 #endif

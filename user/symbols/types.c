@@ -13,7 +13,7 @@ struct known_type {
 	struct type *type; /* NULL while it is being read, so that none can contain itself */
 };
 
-static struct type *type_of(struct table *types, Dwarf_Die *die, int depth);
+static struct type *type_of(struct debug_info *info, Dwarf_Die *die, int depth);
 
 void types__init(struct table *types)
 {
@@ -119,12 +119,15 @@ static bool is_empty(const struct type *type)
 	return type->kind == TYPE_STRUCT && !type->members.nr;
 }
 
-static void add_member(struct table *types, struct type *type, Dwarf_Die *die, int depth)
+static void add_member(struct debug_info *info, struct type *type, Dwarf_Die *die, int depth)
 {
 	struct type_member member = { .name = die__text(die, DW_AT_name) };
 	u64 bits = die__number(die, DW_AT_bit_size, 0);
 
-	member.type = member_offset(die, &member.offset) ? type_of(types, die, depth + 1) : NULL;
+	member.type = member_offset(die, &member.offset) ? type_of(info, die, depth + 1) : NULL;
+	/* The bytes of a union that are not known may be what any access means. */
+	if (!member.type && dwarf_tag(&type->die) == DW_TAG_union_type)
+		type->size = 0;
 	if (!member.type || is_empty(member.type))
 		return;
 	member.size = member.type->size;
@@ -138,7 +141,7 @@ static void add_member(struct table *types, struct type *type, Dwarf_Die *die, i
 	*array__push(&type->members) = member;
 }
 
-static bool read_struct(struct table *types, struct type *type, int depth)
+static bool read_struct(struct debug_info *info, struct type *type, int depth)
 {
 	Dwarf_Die child;
 
@@ -148,17 +151,17 @@ static bool read_struct(struct table *types, struct type *type, int depth)
 
 		if ((tag == DW_TAG_member || tag == DW_TAG_inheritance) &&
 		    type->members.nr < MAX_MEMBERS)
-			add_member(types, type, &child, depth);
+			add_member(info, type, &child, depth);
 	}
 	return type->size;
 }
 
-static bool read_array(struct table *types, struct type *type, int depth)
+static bool read_array(struct debug_info *info, struct type *type, int depth)
 {
 	Dwarf_Die child;
 
 	type->kind = TYPE_ARRAY;
-	type->element = type_of(types, &type->die, depth + 1);
+	type->element = type_of(info, &type->die, depth + 1);
 	if (!type->element || !type->element->size)
 		return false;
 	type->size = type->element->size;
@@ -177,20 +180,20 @@ static bool read_array(struct table *types, struct type *type, int depth)
 	return type->nr_dimensions;
 }
 
-static bool read_type(struct table *types, struct type *type, int depth)
+static bool read_type(struct debug_info *info, struct type *type, int depth)
 {
 	int tag = dwarf_tag(&type->die);
 
 	type->size = die__number(&type->die, DW_AT_byte_size, is_pointer(tag) ? 8 : 0);
 	if (tag == DW_TAG_array_type)
-		return read_array(types, type, depth);
+		return read_array(info, type, depth);
 	if (tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type)
-		return read_struct(types, type, depth);
+		return read_struct(info, type, depth);
 	type->kind = is_pointer(tag) ? TYPE_POINTER : TYPE_SCALAR;
 	return type->size;
 }
 
-static struct type *type_of(struct table *types, Dwarf_Die *die, int depth)
+static struct type *type_of(struct debug_info *info, Dwarf_Die *die, int depth)
 {
 	const char *alias = NULL;
 	Dwarf_Die peeled = *die;
@@ -200,23 +203,25 @@ static struct type *type_of(struct table *types, Dwarf_Die *die, int depth)
 
 	if (depth == MAX_TYPE_DEPTH || !peel(&peeled, &alias))
 		return NULL;
-	number = table__intern(types, &peeled.addr, &added);
+	if (dwarf_hasattr(&peeled, DW_AT_declaration) && !debug_info__define_class(info, &peeled))
+		return NULL;
+	number = table__intern(&info->types, &peeled.addr, &added);
 	if (!added)
-		return ((struct known_type *)table__at(types, number))->type;
+		return ((struct known_type *)table__at(&info->types, number))->type;
 	type = xcalloc(1, sizeof(*type));
 	type->die = peeled;
 	type->name = name_of(peeled, alias);
-	if (!read_type(types, type, depth) || type->size > MAX_TYPE_BYTES) {
+	if (!read_type(info, type, depth) || type->size > MAX_TYPE_BYTES) {
 		free_type(type);
 		return NULL;
 	}
-	((struct known_type *)table__at(types, number))->type = type;
+	((struct known_type *)table__at(&info->types, number))->type = type;
 	return type;
 }
 
-struct type *types__of(struct table *types, Dwarf_Die *die)
+struct type *debug_info__type_of(struct debug_info *info, Dwarf_Die *die)
 {
-	return type_of(types, die, 0);
+	return type_of(info, die, 0);
 }
 
 bool type__equals(const struct type *a, const struct type *b)

@@ -3,8 +3,7 @@
 #ifndef IBSPROF_SYMBOLS_TYPES_H
 #define IBSPROF_SYMBOLS_TYPES_H
 
-#include "base/table.h"
-#include "symbols/dwarf_file.h"
+#include "symbols/debug_info.h"
 
 #define MAX_TYPE_DEPTH 32
 #define MAX_DIMENSIONS 8
@@ -40,7 +39,7 @@ struct type {
 void types__init(struct table *types);
 void types__exit(struct table *types);
 /* The type of a variable, a function's result or a pointer's target; NULL if void or undefined. */
-struct type *types__of(struct table *types, Dwarf_Die *die);
+struct type *debug_info__type_of(struct debug_info *info, Dwarf_Die *die);
 /* Also true of the copies that several units hold. */
 bool type__equals(const struct type *a, const struct type *b);
 

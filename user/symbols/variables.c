@@ -6,6 +6,7 @@
 
 #define MAX_STEPS (8U << 20)
 #define POINTER_BYTES 8
+#define MAX_PADDING 8
 
 struct reader {
 	struct variables *out;
@@ -21,6 +22,7 @@ struct stretch {
 	u64 start, end;
 	struct type *type;
 	const char *name;
+	bool fleeting; /* it held only between two instructions */
 };
 
 struct value value__of_type(struct debug_info *info, struct type *type)
@@ -28,7 +30,7 @@ struct value value__of_type(struct debug_info *info, struct type *type)
 	struct type *target = NULL;
 
 	if (type && type->kind == TYPE_POINTER && type->size == POINTER_BYTES)
-		target = types__of(&info->types, &type->die);
+		target = debug_info__type_of(info, &type->die);
 	return target ? (struct value){ .base = BASE_OBJECT, .type = target } : ANY_VALUE;
 }
 
@@ -61,7 +63,9 @@ static u8 register_of(const Dwarf_Op *op, u8 first)
 static void add_word(struct reader *reader, const struct stretch *stretch, u64 offset, u8 reg,
 		     u64 distance)
 {
-	struct fact fact = { .kind = distance ? FACT_WEAK_REGISTER : FACT_REGISTER, .reg = reg };
+	struct fact fact = { .kind = distance || stretch->fleeting ? FACT_WEAK_REGISTER :
+								     FACT_REGISTER,
+			     .reg = reg };
 	struct part part;
 
 	if (stretch->type->kind == TYPE_SCALAR && !distance) {
@@ -84,6 +88,8 @@ static void add_storage(struct reader *reader, const struct stretch *stretch, u8
 			     .kind = FACT_STORAGE,
 			     .reg = reg };
 
+	if (stretch->fleeting)
+		return;
 	if (reg != REG_OTHER)
 		add_fact(reader, stretch->start, stretch->end, fact);
 	/* As an argument that is passed by a hidden reference. */
@@ -95,17 +101,44 @@ static void add_storage(struct reader *reader, const struct stretch *stretch, u8
 					.reg = reg });
 }
 
-/* The part of the variable that begins at @offset. Anything computed is left out. */
+static bool constant_of(const Dwarf_Op *op, u64 *constant)
+{
+	bool literal = op->atom >= DW_OP_lit0 && op->atom <= DW_OP_lit31;
+
+	*constant = literal ? (u64)op->atom - DW_OP_lit0 : op->number;
+	return literal || (op->atom >= DW_OP_const1u && op->atom <= DW_OP_consts);
+}
+
+/* Whether all that follows the first op adds constants to it, and makes the sum the value. */
+static bool sum_constants(const Dwarf_Op *ops, size_t nr, u64 *sum)
+{
+	*sum = ops->number;
+	for (size_t i = 1; i + 1 < nr; i++) {
+		u64 constant;
+
+		if (ops[i].atom == DW_OP_plus_uconst)
+			*sum += ops[i].number;
+		else if (constant_of(&ops[i], &constant) &&
+			 (ops[i + 1].atom == DW_OP_plus || ops[i + 1].atom == DW_OP_minus))
+			*sum += ops[++i].atom == DW_OP_plus ? constant : -constant;
+		else
+			return false;
+	}
+	return ops[nr - 1].atom == DW_OP_stack_value;
+}
+
+/* The part of the variable that begins at @offset. Anything more intricate is left out. */
 static void add_piece(struct reader *reader, const struct stretch *stretch, const Dwarf_Op *ops,
 		      size_t nr, u64 offset, bool whole)
 {
 	u8 reg = nr ? register_of(ops, DW_OP_reg0) : REG_OTHER;
 	u8 base = nr ? register_of(ops, DW_OP_breg0) : REG_OTHER;
+	u64 distance;
 
 	if (nr == 1 && reg != REG_OTHER)
 		add_word(reader, stretch, offset, reg, 0);
-	else if (nr == 2 && base != REG_OTHER && ops[1].atom == DW_OP_stack_value)
-		add_word(reader, stretch, offset, base, ops->number);
+	else if (base != REG_OTHER && sum_constants(ops, nr, &distance))
+		add_word(reader, stretch, offset, base, distance);
 	else if (nr == 1 && whole && ops->atom == DW_OP_fbreg)
 		add_storage(reader, stretch, reader->frame_reg, reader->frame_offset + ops->number);
 	else if (nr == 1 && whole)
@@ -132,6 +165,17 @@ static void add_expression(struct reader *reader, const struct stretch *stretch,
 		add_piece(reader, stretch, ops, nr, 0, true);
 }
 
+static u64 past_padding(const operation_list *operations, u64 address)
+{
+	size_t at = operations__lower_bound(operations, address);
+
+	for (int skipped = 0; skipped < MAX_PADDING && at < operations->nr &&
+			      operations->items[at].action == ACTION_NOTHING;
+	     skipped++)
+		address += operations->items[at++].length;
+	return address;
+}
+
 /* A location list holds wherever it says, and a single location only in its @scope. */
 static void add_variable(struct reader *reader, Dwarf_Die *die, const extent_list *scope)
 {
@@ -143,7 +187,7 @@ static void add_variable(struct reader *reader, Dwarf_Die *die, const extent_lis
 
 	if (!dwarf_attr(die, DW_AT_location, &location))
 		return;
-	stretch.type = types__of(&reader->info->types, die);
+	stretch.type = debug_info__type_of(reader->info, die);
 	for (ptrdiff_t at = 0;
 	     stretch.type && ++reader->steps < MAX_STEPS &&
 	     (at = dwarf_getlocations(&location, at, &base, &start, &end, &ops, &nr)) > 0;) {
@@ -153,6 +197,9 @@ static void add_variable(struct reader *reader, Dwarf_Die *die, const extent_lis
 		     i++) {
 			stretch.start = single ? scope->items[i].start : start;
 			stretch.end = single ? scope->items[i].end : end;
+			stretch.fleeting = stretch.start == stretch.end;
+			if (stretch.fleeting)
+				stretch.end = past_padding(reader->operations, stretch.start) + 1;
 			add_expression(reader, &stretch, ops, nr);
 		}
 	}
@@ -160,7 +207,8 @@ static void add_variable(struct reader *reader, Dwarf_Die *die, const extent_lis
 
 static void add_call(struct reader *reader, struct operation *call, Dwarf_Die *callee)
 {
-	struct value result = value__of_type(reader->info, types__of(&reader->info->types, callee));
+	struct value result =
+		value__of_type(reader->info, debug_info__type_of(reader->info, callee));
 	Dwarf_Attribute attribute;
 
 	if (dwarf_attr_integrate(callee, DW_AT_noreturn, &attribute))

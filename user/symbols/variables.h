@@ -11,7 +11,7 @@
 
 enum fact_kind {
 	FACT_REGISTER,	    /* @reg holds @value */
-	FACT_WEAK_REGISTER, /* the same, inferred from a variable that is some way from it */
+	FACT_WEAK_REGISTER, /* the same, by a variable that is fleeting or some way from it */
 	FACT_STORAGE, /* the variable lies at @reg plus the offset, with the type, of @value */
 	FACT_RESULT,  /* the instruction is a call that returns @value */
 };
