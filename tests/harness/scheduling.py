@@ -46,8 +46,10 @@ def pytest_generate_tests(metafunc):
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     """Guests come first, as the longest jobs. A worker takes a whole guest or a whole file."""
+    if config.getoption("kernel") != "newest":
+        items[:] = [item for item in items if not item.get_closest_marker("newest")]
     items.sort(key=lambda item: (not _config_of(item), _config_of(item) or Config()))
     for item in items:
         item.add_marker(pytest.mark.xdist_group(str(_config_of(item) or item.path.stem)))
