@@ -7,6 +7,8 @@
 #include "profile/merge.h"
 #include "query/labels.h"
 
+#define MAJOR_COLUMNS 6
+
 int browser__init(struct browser *browser, const struct top_config *config, struct error *error)
 {
 	struct keys *keys = &browser->places[0].keys;
@@ -175,6 +177,10 @@ static void browser__reorder(struct browser *browser)
 	struct ranked_group *ranked;
 	struct tally tally;
 
+	/* The dimension that ordered another table may be missing from this one. */
+	if (!name && strcmp(by.field->name, browser->choices.order) != 0)
+		snprintf(browser->choices.order, sizeof(browser->choices.order), "%s",
+			 by.field->name);
 	if (!name && !browser->choices.reversed)
 		return;
 	ranked = xcalloc(result->nr_groups, sizeof(*ranked));
@@ -247,9 +253,13 @@ static void browser__find_selection(struct browser *browser)
 static void browser__rank_columns(struct browser *browser)
 {
 	field_list *measures = &browser->result->plan.measures;
+	struct field *samples = fields__find(measures, "samples");
 
 	for (size_t i = 0; browser->view.fields_replace && i < measures->nr; i++)
-		measures->items[i].drop_rank = i < 6 ? i : GRID_MINOR_RANK + i;
+		measures->items[i].drop_rank = i < MAJOR_COLUMNS ? i : GRID_MINOR_RANK + i;
+	/* Beside code there is little room, and overhead says much the same. */
+	if (browser->annotation && samples && samples->drop_rank)
+		samples->drop_rank = MAJOR_COLUMNS;
 }
 
 void browser__refresh(struct browser *browser)

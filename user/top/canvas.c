@@ -42,7 +42,7 @@ static const struct {
 	[INK_SOURCE + MEM_NEAR_CACHE] = TEXT(178, COLOR_YELLOW, 0),
 	[INK_SOURCE + MEM_FAR_CACHE] = TEXT(137, COLOR_YELLOW, 0),
 	[INK_SOURCE + MEM_DRAM] = TEXT(208, COLOR_RED, 0),
-	[INK_SOURCE + MEM_FAR_DRAM] = TEXT(160, COLOR_RED, 0),
+	[INK_SOURCE + MEM_FAR_DRAM] = TEXT(197, COLOR_RED, 0),
 	[INK_SOURCE + MEM_PMEM] = TEXT(168, COLOR_MAGENTA, 0),
 	[INK_SOURCE + MEM_CXL] = TEXT(163, COLOR_MAGENTA, 0),
 	[INK_SOURCE + MEM_IO] = TEXT(100, COLOR_BLUE, 0),
@@ -144,6 +144,18 @@ void pen__put_name(struct pen *pen, enum ink ink, const char *name, int width)
 
 	pen__put(pen, ink, shorter);
 	free(shorter);
+}
+
+void pen__put_sentence(struct pen *pen, enum ink ink, const char *text)
+{
+	char *clean = text__clean(text);
+	bool cut = (int)text__width(clean) > pen__room(pen);
+
+	pen->end -= 3 * cut;
+	pen__put(pen, ink, clean);
+	pen->end += 3 * cut;
+	pen__put(pen, ink, cut ? "..." : "");
+	free(clean);
 }
 
 void pen__printf(struct pen *pen, enum ink ink, const char *format, ...)

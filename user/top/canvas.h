@@ -58,6 +58,8 @@ int pen__room(const struct pen *pen);
 void pen__put(struct pen *pen, enum ink ink, const char *text);
 /* Shortens a name that would pass @width or the pen's room. */
 void pen__put_name(struct pen *pen, enum ink ink, const char *name, int width);
+/* Takes any text, and ends with dots if it does not fit. */
+void pen__put_sentence(struct pen *pen, enum ink ink, const char *text);
 PRINTF_LIKE(3, 4) void pen__printf(struct pen *pen, enum ink ink, const char *format, ...);
 void pen__repeat(struct pen *pen, enum ink ink, const char *glyph, int count);
 /* Pads with spaces up to column @x. */

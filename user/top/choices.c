@@ -10,7 +10,7 @@ const struct column_set column_sets[NR_COLUMN_SETS] = {
 	{ "overview", FOR_ANY & ~FOR_FETCH, NULL },
 	{ "cache", FOR_OP,
 	  "overhead,loads,dc_miss_pct,l2_miss_pct,l3_miss_pct,miss_lat_avg,miss_lat_p90,"
-	  "open_misses_avg,stores,mem.*" },
+	  "open_misses_avg,stores,cache,memory" },
 	{ "TLB", FOR_OP,
 	  "overhead,ldst,l1_dtlb_miss_pct,l2_dtlb_miss_pct,dtlb_lat_avg,dtlb_lat_p90,dtlb_cycles,"
 	  "page_size.*" },

@@ -75,6 +75,7 @@ static void screen__draw_hints(const struct screen *screen, struct pen pen)
 				   screen->page	  ? page_hints[screen->page] :
 						    table_hints;
 	int max_rank = ARRAY_SIZE(table_hints);
+	bool roomy = hints__width(hints, &screen->browser, max_rank) + max_rank <= pen__room(&pen);
 
 	while (max_rank && hints__width(hints, &screen->browser, max_rank) > pen__room(&pen))
 		max_rank--;
@@ -82,21 +83,9 @@ static void screen__draw_hints(const struct screen *screen, struct pen pen)
 		if (!hint__applies(hint, &screen->browser, max_rank))
 			continue;
 		pen__put(&pen, INK_KEY, hint->key);
-		pen__printf(&pen, INK_BAR, " %s ", hint->label);
+		pen__printf(&pen, INK_BAR, " %s %s", hint->label, roomy ? " " : "");
 	}
 	pen__pad(&pen, INK_BAR, pen.end);
-}
-
-static void put_cut(struct pen *pen, enum ink ink, const char *text)
-{
-	char *clean = text__clean(text);
-	bool cut = (int)text__width(clean) > pen__room(pen);
-
-	pen->end -= 3 * cut;
-	pen__put(pen, ink, clean);
-	pen->end += 3 * cut;
-	pen__put(pen, ink, cut ? "..." : "");
-	free(clean);
 }
 
 static void screen__draw_prompt(const struct screen *screen, struct pen *pen)
@@ -119,7 +108,7 @@ static void screen__explain_column(const struct screen *screen, struct pen *pen)
 
 	if (field) {
 		pen__printf(pen, INK_ACCENT, "%s ", field->name);
-		put_cut(pen, INK_PLAIN, field->column->help);
+		pen__put_sentence(pen, INK_PLAIN, field->column->help);
 	}
 	array__free(&columns);
 }
@@ -132,13 +121,14 @@ static void screen__draw_status(const struct screen *screen, struct pen pen)
 	if (screen->prompt) {
 		screen__draw_prompt(screen, &pen);
 	} else if (*screen->message || *browser->filter_error.message) {
-		put_cut(&pen, INK_WARM,
-			*screen->message ? screen->message : browser->filter_error.message);
+		pen__put_sentence(&pen, INK_WARM,
+				  *screen->message ? screen->message :
+						     browser->filter_error.message);
 	} else if (!screen->page && notices.nr && !screen->column_moved) {
 		pen__printf(&pen, INK_ALERT, " %zu notice%s (n) ", notices.nr,
 			    notices.nr == 1 ? "" : "s");
 		pen__put(&pen, INK_PLAIN, " ");
-		put_cut(&pen, INK_PLAIN, notices.items[notices.nr - 1]);
+		pen__put_sentence(&pen, INK_PLAIN, notices.items[notices.nr - 1]);
 	} else if (!screen->page) {
 		screen__explain_column(screen, &pen);
 	}

@@ -44,7 +44,8 @@ static void draw_title(struct pen pen, const struct browser *browser)
 	const struct interval *last = browser->timeline.nr ? browser->timeline.intervals[0] : NULL;
 	double seconds =
 		last ? (double)(last->profile->origin.duration_ns ?: 1) / NS_PER_SECOND : 1;
-	const char *subject = origin->command ?: origin->host ?: "";
+	const char *host = origin->host ?: "";
+	const char *subject = origin->command ?: strcmp(host, "(none)") ? host : "";
 
 	pen__put(&pen, browser->paused ? INK_ALERT : INK_BAR_STRONG,
 		 browser->paused ? " PAUSED  " : " ibs-top ");
@@ -138,12 +139,12 @@ static char *describe_span(const struct browser *browser, bool brief)
 
 	if (!result)
 		return xstrdup("");
-	return xasprintf("%s%s%s%s%s, %sby %s", prefix,
+	return xasprintf("%s%s%s%s%s, %% of %s%s", prefix,
 			 text__duration(browser->profile->origin.duration_ns).text,
 			 brief ? "" : ": ",
 			 brief ? "" : text__grouped(result->selected.sums[SUM_SAMPLES]).text,
-			 brief ? "" : " samples", result->view->children ? "with callees, " : "",
-			 result__weight_title(result));
+			 brief ? "" : " samples", result__weight_title(result),
+			 result->view->children ? " with callees" : "");
 }
 
 static int way_width(const struct browser *browser)

@@ -6,6 +6,7 @@
 
 #define MAX_TEXT_WIDTH 110
 #define KEY_WIDTH 13
+#define KEY_COLUMN_WIDTH 40
 
 static void add_notice(word_list *notices, const char *notice)
 {
@@ -49,7 +50,7 @@ static void print_item(FILE *out, const char *name, const char *text, size_t wid
 {
 	if (!*text)
 		return;
-	fprintf(out, "  %-*s", KEY_WIDTH, name);
+	fprintf(out, "  \t%-*s\t", KEY_WIDTH, name);
 	text__print_wrapped(out, text, KEY_WIDTH + 2, width);
 }
 
@@ -73,18 +74,39 @@ static void print_column(const struct screen *screen, FILE *out, size_t width)
 	array__free(&columns);
 }
 
+static void print_keys(const struct screen *screen, FILE *out, size_t width)
+{
+	ARRAY(const struct binding *) shown = { 0 };
+	size_t nr_lines;
+
+	for (const struct binding *at = bindings; at->act; at++) {
+		if (at->shown && (!at->live_only || browser__is_live(&screen->browser)))
+			*array__push(&shown) = at;
+	}
+	nr_lines = width >= 2 * KEY_COLUMN_WIDTH ? howmany(shown.nr, 2) : shown.nr;
+	fputs("Keys\n", out);
+	for (size_t line = 0; line < nr_lines; line++) {
+		for (size_t i = line; i < shown.nr; i += nr_lines)
+			fprintf(out, "  \t%-*s\t%-*s", KEY_WIDTH, shown.items[i]->shown,
+				KEY_COLUMN_WIDTH - KEY_WIDTH - 2, shown.items[i]->help);
+		fputc('\n', out);
+	}
+	array__free(&shown);
+}
+
 static void print_help(const struct screen *screen, FILE *out, size_t width)
 {
 	print_column(screen, out, width);
-	fputs("Keys\n", out);
-	for (const struct binding *at = bindings; at->act; at++) {
-		if (at->shown && (!at->live_only || browser__is_live(&screen->browser)))
-			print_item(out, at->shown, at->help, width);
-	}
+	print_keys(screen, out, width);
 	fputs("\nReading the screen\n", out);
+	print_item(out, "Groups", "Function, process, binary, cgroup.", width);
+	print_item(out, "Column sets", "1 overview, 2 cache, 3 TLB, 4 branch, 5 pipeline, 6 fetch.",
+		   width);
+	print_item(out, "Weights",
+		   "What overhead is a share of: period, latency, samples, perf-mem.", width);
 	print_item(out, "Counts",
 		   "Real samples, from the time named above the table. A row with none in the last "
-		   "interval is dimmed.",
+		   "two intervals is dimmed.",
 		   width);
 	print_item(out, "Trend",
 		   "The row's weight in the last eight intervals, against its own peak.", width);
@@ -113,15 +135,20 @@ static void print_notices(const struct screen *screen, FILE *out, size_t width)
 static void print_sort_choices(struct screen *screen, FILE *out)
 {
 	field_list fields = screen__sort_choices(screen);
+	struct definition definition;
 
 	screen->page_cursor = MAX(MIN(screen->page_cursor, (long)fields.nr - 1), 0);
 	fputs("Sort by\n", out);
-	array__for_each(field, &fields)
-		fprintf(out, "  %-18s %s\n", field->name, field->column->help);
+	array__for_each(field, &fields) {
+		field__define(field, &definition);
+		fprintf(out, "  \t%-19s\t%s\n", field->name,
+			definition
+				.parts[field->breakdown ? DEFINITION_NUMERATOR : DEFINITION_HELP]);
+	}
 	array__free(&fields);
 }
 
-/* Lines that start in the first column are headings. */
+/* Lines that start in the first column are headings, and text between tabs stands out. */
 static word_list screen__page_lines(struct screen *screen, size_t width)
 {
 	word_list lines = { 0 };
@@ -137,27 +164,22 @@ static word_list screen__page_lines(struct screen *screen, size_t width)
 		print_sort_choices(screen, out);
 	fclose(out);
 	for (char *rest = xcheck(text); rest && *rest;)
-		*array__push(&lines) = text__clean(strsep(&rest, "\n"));
+		*array__push(&lines) = xstrdup(strsep(&rest, "\n"));
 	free(text);
 	return lines;
 }
 
-static void draw_line(const struct screen *screen, struct pen pen, const char *line, bool selected)
+static void draw_line(struct pen pen, char *line, bool selected)
 {
-	int lead = screen->page == PAGE_SORT ? 20 : KEY_WIDTH + 2;
-	bool item = screen->page == PAGE_SORT ||
-		    (screen->page == PAGE_HELP && (int)strlen(line) > lead &&
-		     !strncmp(line + lead - 2, "  ", 2));
+	enum ink usual = *line == ' ' ? INK_PLAIN : INK_BOLD;
 
-	if (selected) {
-		pen__put(&pen, INK_SELECTED, line);
-		pen__pad(&pen, INK_SELECTED, pen.end);
-	} else if (*line != ' ' || !item) {
-		pen__put(&pen, *line == ' ' ? INK_PLAIN : INK_BOLD, line);
-	} else {
-		pen__printf(&pen, INK_ACCENT, "%.*s", lead, line);
-		pen__put(&pen, INK_PLAIN, line + lead);
-	}
+	for (bool marked = false; line; marked = !marked)
+		pen__put_sentence(&pen,
+				  selected ? INK_SELECTED :
+				  marked   ? INK_ACCENT :
+					     usual,
+				  strsep(&line, "\t"));
+	pen__pad(&pen, selected ? INK_SELECTED : INK_PLAIN, pen.end);
 }
 
 void screen__draw_page(struct screen *screen, struct area area)
@@ -172,8 +194,8 @@ void screen__draw_page(struct screen *screen, struct area area)
 	first = screen->page_first = MAX(MIN(first, nr - area.height), 0);
 	screen->table_height = area.height;
 	for (long i = first; i < MIN(nr, first + area.height); i++)
-		draw_line(screen, canvas__pen(&screen->canvas, area, (int)(i - first)),
-			  lines.items[i], i == cursor);
+		draw_line(canvas__pen(&screen->canvas, area, (int)(i - first)), lines.items[i],
+			  i == cursor);
 	/* On the status line, which a page leaves empty. */
 	area.height++;
 	pen = canvas__pen(&screen->canvas, area, area.height - 1);

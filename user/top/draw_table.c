@@ -46,7 +46,7 @@ static void screen__scroll(struct screen *screen)
 	struct browser *browser = &screen->browser;
 	struct place *place = &browser->places[browser->depth];
 	size_t height = MAX(screen->table_height, 1), nr = browser->entries.nr;
-	size_t margin = MIN(SCROLL_MARGIN, (height - 1) / 2);
+	size_t margin = browser->annotation ? height / 3 : MIN(SCROLL_MARGIN, (height - 1) / 2);
 
 	place->first = MIN(place->first, place->cursor - MIN(place->cursor, margin));
 	if (place->cursor + margin >= place->first + height)
@@ -54,7 +54,7 @@ static void screen__scroll(struct screen *screen)
 	place->first = MIN(place->first, nr - MIN(nr, height));
 }
 
-/* A row without samples in the last interval is fading, and is dimmed until it drops out. */
+/* A row without samples in the last two intervals is fading, and is dimmed until it drops out. */
 static void add_trend_cell(const struct screen *screen, struct grid *grid, u64 identity)
 {
 	char text[4 * TREND_LENGTH] = "", *end = text;
@@ -63,7 +63,9 @@ static void add_trend_cell(const struct screen *screen, struct grid *grid, u64 i
 	trends__get(&screen->browser.trends, identity, eighths);
 	for (size_t i = 0; i < TREND_LENGTH; i++)
 		end = stpcpy(end, canvas__level(&screen->canvas, eighths[i]));
-	grid__add_cell(grid, text, eighths[TREND_LENGTH - 1] ? STYLE_PLAIN : STYLE_DIM);
+	grid__add_cell(grid, text,
+		       eighths[TREND_LENGTH - 1] || eighths[TREND_LENGTH - 2] ? STYLE_PLAIN :
+										STYLE_DIM);
 }
 
 /* A last row, never drawn, holds each column at the widest that it has been. */
@@ -250,12 +252,22 @@ static void screen__draw_rows(struct screen *screen, struct area area)
 	grid__exit(&grid);
 }
 
+static void screen__keep_column_in_sight(struct screen *screen)
+{
+	field_list columns = screen__columns(screen);
+
+	if (columns.nr && !fields__find(&columns, screen->column))
+		snprintf(screen->column, sizeof(screen->column), "%s", columns.items[0].name);
+	array__free(&columns);
+}
+
 void screen__draw_table(struct screen *screen, struct area area)
 {
 	struct pen pen = canvas__pen(&screen->canvas, area, 0);
 	char *reason;
 
 	if (screen->browser.result) {
+		screen__keep_column_in_sight(screen);
 		screen__draw_rows(screen, area);
 		return;
 	}

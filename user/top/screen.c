@@ -79,14 +79,12 @@ static int screen__follow(struct screen *screen, int signal_fd)
 }
 
 /* The screen goes when -d or the COMMAND ends, so what it found is left behind as a table. */
-static void print_parting_table(const struct top_config *config, const struct timeline *timeline,
-				const char *event)
+static void print_parting_table(const struct top_config *config, const struct timeline *timeline)
 {
 	struct view view = *config->view;
 	struct result *result;
 	struct error ignored;
 
-	view.event = event;
 	view.limit = view.limit ?: PARTING_ROWS;
 	if (query__run(timeline->total, &view, &result, &ignored))
 		return;
@@ -113,30 +111,38 @@ static int screen__run(struct screen *screen, struct error *error)
 	return screen__follow(screen, signal_fd);
 }
 
-int top__run_screen(const struct top_config *config, struct error *error)
+/* The terminal comes back first, since a COMMAND or a save may take its time to end. */
+static int screen__finish(struct screen *screen, int outcome, struct error *error)
 {
-	struct screen *screen = xcalloc(1, sizeof(*screen));
 	struct browser *browser = &screen->browser;
-	int outcome = browser__init(browser, config, error);
+	bool ran_out = !outcome && !screen->quitting;
 	char *saved;
 
-	snprintf(screen->column, sizeof(screen->column), "%s", browser->choices.order);
-	outcome = outcome ?: terminal__open(error);
-	outcome = outcome ?: screen__run(screen, error);
-	terminal__close();
-	if (!outcome && !screen->quitting) {
-		feed__take(browser->feed, &browser->timeline, true, config->profile->keep);
-		print_parting_table(
-			config, &browser->timeline,
-			browser->choices.model->events[browser->choices.asked_event].name);
-	}
+	terminal__leave();
+	if (ran_out)
+		feed__take(browser->feed, &browser->timeline, true, browser->config->profile->keep);
 	outcome = feed__free(browser->feed, error) ?: outcome;
+	terminal__close();
 	signals__release();
+	if (ran_out && !outcome)
+		print_parting_table(browser->config, &browser->timeline);
 	saved = saving__collect(&browser->saving);
 	if (saved)
 		fprintf(stderr, "%s\n", saved);
 	free(saved);
-	browser__exit(browser);
+	return outcome;
+}
+
+int top__run_screen(const struct top_config *config, struct error *error)
+{
+	struct screen *screen = xcalloc(1, sizeof(*screen));
+	int outcome = browser__init(&screen->browser, config, error);
+
+	snprintf(screen->column, sizeof(screen->column), "%s", screen->browser.choices.order);
+	outcome = outcome ?: terminal__open(error);
+	outcome = outcome ?: screen__run(screen, error);
+	outcome = screen__finish(screen, outcome, error);
+	browser__exit(&screen->browser);
 	free(screen);
 	return outcome;
 }

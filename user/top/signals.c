@@ -7,6 +7,9 @@
 #include <string.h>
 #include <termios.h>
 #include <unistd.h>
+#include "base/clock.h"
+
+#define PATIENCE_NS (3 * NS_PER_SECOND)
 
 static const struct {
 	int number;
@@ -20,6 +23,7 @@ static const struct {
 /* A handler takes no argument. signalfd would not do: it cannot end a write that is stuck. */
 static struct {
 	int pipe[2], terminal;
+	u64 first_ns;
 	struct sigaction before[ARRAY_SIZE(caught)];
 } state = { .pipe = { -1, -1 } };
 
@@ -33,11 +37,23 @@ static void unblock_terminal(int terminal)
 	tcflow(terminal, TCOON);
 }
 
+/* A full pipe would keep the last table, and so the program, for ever. sudo repeats at once. */
+static void give_up_if_stuck(int number)
+{
+	state.first_ns = state.first_ns ?: clock__now();
+	if (clock__now() - state.first_ns < PATIENCE_NS)
+		return;
+	signal(number, SIG_DFL);
+	raise(number);
+}
+
 static void on_signal(int number)
 {
 	int saved = errno;
 	u8 byte = number;
 
+	if (state.terminal < 0)
+		give_up_if_stuck(number);
 	if (write(state.pipe[1], &byte, 1) == 1 && (number == SIGTERM || number == SIGINT))
 		unblock_terminal(state.terminal);
 	errno = saved;

@@ -195,12 +195,19 @@ int terminal__open(struct error *error)
 	return 0;
 }
 
+void terminal__leave(void)
+{
+	if (!terminal.screen)
+		return;
+	endwin();
+	delscreen(terminal.screen);
+	terminal.screen = NULL;
+	*terminal.farewell = '\0';
+}
+
 void terminal__close(void)
 {
-	if (terminal.screen) {
-		endwin();
-		delscreen(terminal.screen);
-	}
+	terminal__leave();
 	if (terminal.taken) {
 		terminal.taken = false;
 		release_crashes();
@@ -210,7 +217,6 @@ void terminal__close(void)
 		fclose(terminal.in);
 	if (terminal.out)
 		fclose(terminal.out);
-	terminal.screen = NULL;
 	terminal.in = terminal.out = NULL;
 }
 

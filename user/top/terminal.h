@@ -12,7 +12,9 @@ bool terminal__is_usable(void);
  * read nothing and are held back, so that a COMMAND takes no keys and spoils no screen.
  */
 int terminal__open(struct error *error);
-/* Restores the terminal, then prints what was held back. Harmless if it is not open. */
+/* Ends curses. This and the next are harmless if the terminal is not open. */
+void terminal__leave(void);
+/* Restores the streams too, and prints what was held back. */
 void terminal__close(void);
 int terminal__fd(void);
 /* Takes the window's present size, and has the next refresh draw everything. */

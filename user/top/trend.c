@@ -78,5 +78,5 @@ void trends__get(const struct trends *trends, u64 identity, u32 eighths[TREND_LE
 	}
 	/* Never a full cell, which would run into the row above. */
 	for (size_t i = 0; i < TREND_LENGTH; i++)
-		eighths[i] = rates[i] > 0 ? MAX(lround(6 * rates[i] / peak), 1) : 0;
+		eighths[i] = rates[i] > 0 ? MAX(lround(5 * rates[i] / peak), 1) : 0;
 }
