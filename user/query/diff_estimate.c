@@ -199,7 +199,7 @@ static void sum_variances(const struct estimate sides[NR_SIDES], double normal,
 	for (int side = 0; side < NR_SIDES; side++) {
 		/* Seeing no sample does not prove that there is nothing. */
 		double least =
-			square(normal * sides[side].sample_worth / 2) * squares / MAX(samples, 1);
+			square(normal * sides[side].sample_worth) / 2 * squares / MAX(samples, 1);
 
 		variances[side] = MAX(sides[side].moments.top_squares, least);
 		own += variances[side];
