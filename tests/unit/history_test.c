@@ -128,6 +128,22 @@ static void old_windows_are_merged_without_loss_and_then_dropped(UNUSED void **s
 	history__close(history);
 }
 
+static void age_alone_costs_no_name(UNUSED void **state)
+{
+	struct history *history =
+		open_history((struct history_config){ .max_memory_bytes = 2 << 20 });
+	struct profile *all;
+
+	for (int minute = 1; minute <= 20; minute++)
+		append(history, MINUTE(minute), 500);
+	append(history, MINUTE(200), 10);
+	assert_true(status_of(history).merged > 0);
+	all = fixture__load(PATH, NULL);
+	assert_int_equal(all->folded, 21 * 4); /* what the fixture claims of each window */
+	profile__free(all);
+	history__close(history);
+}
+
 static u64 size_of(const char *path)
 {
 	struct stat status;
@@ -348,6 +364,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		SCRATCH_TEST(ranges_pick_windows_and_say_what_they_cover),
 		SCRATCH_TEST(old_windows_are_merged_without_loss_and_then_dropped),
+		SCRATCH_TEST(age_alone_costs_no_name),
 		SCRATCH_TEST(the_disk_cap_holds_at_every_commit),
 		SCRATCH_TEST(a_stuck_reader_stops_the_writing_before_the_cap),
 		SCRATCH_TEST(writing_recovers_once_there_is_room),

@@ -20,6 +20,7 @@
 #define EDGE_BYTES (448ULL << 10)
 #define INDEX_BYTES (64ULL << 10) /* the -shm of a small store */
 #define ROOM_FOR_SPLITS (2ULL * NR_SCHEMA_TABLES * STORE_PAGE_BYTES)
+#define MEMORY_PER_FILE_BYTE 5 /* at most, for the same rows */
 #define MAX_MERGES_PER_APPEND 8
 #define WRITER_PATIENCE_MS 100
 #define CLOCK_JITTER_NS NS_PER_SECOND
@@ -135,11 +136,10 @@ static int merge(struct history *history, size_t first, size_t nr, struct error 
 }
 
 /* Merges one group, and returns whether it did. */
-static bool merge_some(struct history *history, u64 now_ns,
+static bool merge_some(struct history *history, u64 now_ns, u64 max_bytes,
 		       size_t (*choose)(const span_list *, const struct coarsening *, size_t *))
 {
-	struct coarsening rules = { now_ns, history->merge_floor_ns,
-				    2 * history->max_window_bytes };
+	struct coarsening rules = { now_ns, history->merge_floor_ns, max_bytes };
 	size_t first = 0, nr = choose(&history->spans, &rules, &first);
 	struct error ignored;
 
@@ -163,7 +163,7 @@ static int make_room(struct history *history, u64 bytes, u64 now_ns, struct erro
 			    (all - unused) * STORE_PAGE_BYTES + bytes <= history->max_file_bytes))
 			return err;
 		if (merges < MAX_MERGES_PER_APPEND &&
-		    merge_some(history, now_ns, coarsen__for_room))
+		    merge_some(history, now_ns, 2 * history->max_window_bytes, coarsen__for_room))
 			continue;
 		err = drop_oldest(history, error);
 		if (err)
@@ -209,6 +209,9 @@ static void watch_clock(struct history *history)
 /* What fails here is tried again after the next window. */
 static void age(struct history *history, u64 now_ns)
 {
+	/* Age alone should cost no name, so merge only what fits both the memory and a window. */
+	u64 lossless_bytes = MIN(history->max_window_bytes,
+				 history->config.max_memory_bytes / 2 / MEMORY_PER_FILE_BYTE);
 	struct error ignored;
 
 	watch_clock(history);
@@ -219,7 +222,7 @@ static void age(struct history *history, u64 now_ns)
 			break;
 	}
 	for (int merges = 0; merges < MAX_MERGES_PER_APPEND; merges++) {
-		if (!merge_some(history, now_ns, coarsen__by_age))
+		if (!merge_some(history, now_ns, lossless_bytes, coarsen__by_age))
 			break;
 	}
 	trim_file(history, &ignored);
