@@ -1,0 +1,198 @@
+# SPDX-License-Identifier: GPL-2.0
+"""record, -i and diff on the host. Python's own SQLite says what the files hold."""
+
+import csv
+import resource
+import shutil
+import signal
+import sqlite3
+import zlib
+from contextlib import closing
+
+import pytest
+from harness import ROOT, by, needs_root, run, wait_until, workload
+
+PROFILE = ROOT / "tests/data/profile-v1.ibs"
+STORE = ROOT / "tests/data/store-v1.ibs"
+TABLES = (
+    "windows events notices texts binaries functions locations contexts frames data listings"
+    " instructions counts"
+).split()
+
+
+def ask(path, sql):
+    with closing(sqlite3.connect(f"file:{path}?immutable=1", uri=True)) as db:
+        return db.execute(sql).fetchall()
+
+
+def samples(path, where="1"):
+    sql = f"SELECT sum(samples) FROM named_counts WHERE event = 'op' AND {where}"
+    return ask(path, sql)[0][0]
+
+
+def edited(path, sql):
+    shutil.copyfile(PROFILE, path)
+    with closing(sqlite3.connect(path)) as db:
+        db.executescript(f"UPDATE windows SET checksum = NULL; {sql}")
+    return path
+
+
+def test_the_view_agrees_with_report(ibsprof):
+    rows = ibsprof.json("report -F sym,mem,tlb,op,samples,weight -i", STORE)["rows"]
+    expected = ask(
+        STORE,
+        "SELECT sym, mem, tlb, op, sum(samples), sum(miss_cycles) FROM named_counts"
+        " WHERE event = 'op' AND sym != '[overflow]' GROUP BY 1, 2, 3, 4",
+    )
+    keys = ("sym", "mem", "tlb", "op", "samples", "weight")
+    found = [tuple(row[key] for key in keys) for row in rows if row["sym"] != "[overflow]"]
+    assert sorted(found) == sorted(expected)
+
+
+def test_the_page_on_the_format_is_right():
+    page = (ROOT / "docs/file-format.md").read_text()
+    total, mask = 0, 2**64 - 1
+    for place, table in enumerate(TABLES):
+        (line,) = [line for line in page.splitlines() if line.startswith(f"| `{table}`")]
+        for (column,) in ask(PROFILE, f"SELECT name FROM pragma_table_info('{table}')")[1:]:
+            assert f"`{column}`" in line
+        for row in ask(PROFILE, f"SELECT * FROM {table}"):
+            digest = place
+            for value in row[1 if place else 5 :]:
+                value = value.encode() if isinstance(value, str) else value
+                if isinstance(value, bytes):
+                    value = (len(value) << 32) + zlib.crc32(value)
+                digest = (digest + (-1 if value is None else value) + 1) * 0x9E3779B97F4A7C15 & mask
+                digest ^= digest >> 32
+            total += digest
+    assert total & mask == ask(PROFILE, "SELECT checksum FROM windows")[0][0] & mask
+
+
+def test_files_are_summed_by_build_id(ibsprof, tmp_path):
+    moved = edited(tmp_path / "moved", "UPDATE binaries SET path = '/opt/db' WHERE name = 'db'")
+    rebuilt = edited(tmp_path / "rebuilt", "UPDATE binaries SET identity = 'ab' WHERE name = 'db'")
+    ibsprof("record -o sum -i", PROFILE, "-i", moved, "-i", rebuilt)
+    rows = ibsprof.json("report -s dso --dso db -i sum")["rows"]
+    one = samples(PROFILE, "dso = 'db'")
+    assert [row["samples"] for row in rows] == [2 * one, one]
+    assert ask(tmp_path / "sum", "SELECT runs FROM windows") == [(3,)]
+
+
+@needs_root
+def test_perf_data_is_converted_summed_and_compared(ibsprof, tmp_path):
+    perf = "perf record -e cpu-clock -F 1000 --no-buildid-cache -o"
+    run(perf, tmp_path / "perf.data", workload("inject"), "spin=0.3")
+    count = run("perf script -F period -i", tmp_path / "perf.data").stdout.count("\n")
+    ibsprof("record -o saved -i perf.data")
+    for files in ("-i saved -i perf.data", "-i perf.data -i saved"):
+        assert ibsprof.json(f"report {files}")["samples"]["counted"] == 2 * count
+    assert ibsprof.json("diff perf.data saved")["total"]["period"]["change"] == 0
+    assert "--all-cgroups" in ibsprof("report -i perf.data --cgroup /a", status=1).stderr
+    assert "--keep cgroup" in ibsprof("report -i saved --cgroup /a", status=1).stderr
+    assert "is none" in ibsprof("report -i perf.data --since 5m", status=2).stderr
+
+
+def test_standard_output_and_input(ibsprof, tmp_path):
+    (tmp_path / "copy").write_bytes(ibsprof("record -o - -i", PROFILE).raw_stdout)
+    with open(tmp_path / "copy", "rb") as file:
+        assert ibsprof.json("report -i -", stdin=file) == ibsprof.json("report -i", PROFILE)
+
+
+def test_a_range_and_a_cgroup_of_a_store(ibsprof):
+    report = ibsprof.json(
+        "report --since '2026-01-01 01:00:50' --until 2026-01-01T00:02Z --cgroup app -i",
+        STORE,
+        env={"TZ": "CET-1"},
+    )
+    expected = samples(STORE, "window_id = 2 AND cgroup IN ('/app', '/app/worker')")
+    assert report["samples"]["counted"] == expected
+    assert "really covers 2026-01-01 01:01:00 to 2026-01-01 01:02:00" in str(report["notices"])
+
+
+@pytest.mark.parametrize(
+    "arguments, status, words",
+    [
+        ("report -i missing", 1, "No such file"),
+        (f"report -i {ROOT}/Makefile", 1, "not an ibsprof file"),
+        (f"report -i {STORE} --until 2025-01-01", 1, "It covers"),
+        (f"report -i {STORE} --since 5m --until 15m", 2, "must come before"),
+        (f"report -i {STORE} --since teatime", 2, "not a time"),
+        ("report --since 5m", 2, "Name one with -i"),
+        ("record -d 1", 2, "-o FILE"),
+        ("record -o no/such/folder -d 1000", 1, "cannot write"),
+        (f"record -o /dev/full -i {PROFILE}", 1, "No space"),
+        (f"diff {PROFILE}", 2, "two sides"),
+        ("diff a b c", 2, "two sides"),
+        ("diff a --vs b --vs c", 2, "only once"),
+        ("diff a b --per 5", 2, "two numbers"),
+        ("diff a b --per 0,5", 2, "two numbers"),
+    ],
+)
+def test_mistakes_are_explained(ibsprof, arguments, status, words):
+    assert words in ibsprof(arguments, status=status).stderr
+
+
+def test_a_failed_write_leaves_the_old_file(ibsprof, tmp_path):
+    (tmp_path / "out").write_text("old")
+    result = ibsprof(
+        "record -o out -i",
+        PROFILE,
+        status=1,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (8192, 8192)),
+    )
+    assert "Make room" in result.stderr
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_record_does_not_replace_a_store(ibsprof, tmp_path):
+    (tmp_path / "out").write_text("store")
+    (tmp_path / "out-wal").touch()
+    assert "is a store" in ibsprof("record -o out -i", PROFILE, status=1).stderr
+    assert (tmp_path / "out").read_text() == "store"
+
+
+@needs_root
+def test_a_kill_leaves_the_old_file(ibsprof, tmp_path):
+    (tmp_path / "out").write_text("old")
+    recording = ibsprof.start(
+        "record -e cpu-clock -o out --", workload("inject"), "touch=started", "wait=end"
+    )
+    wait_until((tmp_path / "started").exists)
+    recording.signal(signal.SIGKILL)
+    (tmp_path / "end").touch()
+    recording.wait(status=None)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["end", "out", "started"]
+    assert (tmp_path / "out").read_text() == "old"
+
+
+def test_diff_of_two_ranges_is_per_what_was_asked(ibsprof):
+    sides = "--until 2026-01-01T00:01Z --vs --since 2026-01-01T00:01Z"
+    old, new = (100_000 * samples(STORE, f"window_id {test} 1") for test in ("=", ">"))
+    assert ibsprof.json(f"diff {STORE} {sides}")["per"] == "second"
+    for per, divisors in [("second", (60, 120)), ("run", (1, 1)), ("'1,000, 2,500'", (1e3, 2500))]:
+        total = ibsprof.json(f"diff {STORE} {sides} --per {per}")["total"]["period"]
+        assert [total["old"], total["new"]] == pytest.approx([old / divisors[0], new / divisors[1]])
+
+
+def test_diff_refuses_unlike_profiles(ibsprof, tmp_path):
+    for change, words in [
+        ("UPDATE events SET unit = 'ops' WHERE name = 'op'", "counts ops"),
+        ("UPDATE events SET name = 'cpu-clock', kind = 2 WHERE name = 'op'", "different events"),
+        ("UPDATE windows SET filters = NULL", "different filters"),
+    ]:
+        other = edited(tmp_path / "other", change)
+        assert words in ibsprof("diff", PROFILE, other, status=1).stderr
+    assert "The filters differ" in ibsprof("diff --force", PROFILE, other).stderr
+
+
+def test_diff_keeps_names_as_text(ibsprof, tmp_path):
+    other = edited(
+        tmp_path / "bad\x1b[2J\udcff",
+        "UPDATE functions SET name = '=cmd' || char(27) WHERE function_id = 3;"
+        "UPDATE notices SET text = 'Only here.'",
+    )
+    text = ibsprof("diff", PROFILE, other)
+    assert "\x1b" not in text.stdout + text.stderr and "Only here." in text.stderr
+    assert by(ibsprof.json("diff", PROFILE, other), "sym")["=cmd\\x1b"]["presence"] == "new"
+    lines = csv.DictReader(ibsprof("diff --format csv", PROFILE, other).stdout.splitlines())
+    assert {line["sym"] for line in lines if line["presence"] == "new"} == {"'=cmd\\x1b"}
