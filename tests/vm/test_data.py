@@ -12,7 +12,7 @@ EIGHT_BYTES = 4
 
 def add(function, data, cycles, **fields):
     """The atomic add in a function, on a line that another core had modified."""
-    at = workload("sharing").instruction(function, "lock").address
+    at = workload("sharing").instruction(function, "lock")
     return load(at, "near_cache", hitm=True, st_op=1, locked=1, mem_width=EIGHT_BYTES, lin=data,
                 miss_lat=cycles, **fields)
 

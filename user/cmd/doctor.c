@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "cmd/commands.h"
 #include "collect/diagnosis.h"
-#include "output/json.h"
+#include "selftest/selftest.h"
 
 #define DETAIL_COLUMN 25
 
@@ -22,7 +22,8 @@ static void print_text(const struct diagnosis *diagnosis, const struct presentat
 	}
 }
 
-static void print_json(const struct diagnosis *diagnosis, const struct presentation *how)
+static void print_json(const struct diagnosis *diagnosis, const struct selftest *test,
+		       const struct presentation *how)
 {
 	const struct machine *machine = &diagnosis->machine;
 	const struct origin origin = { .family = machine->family, .model = machine->model };
@@ -43,22 +44,30 @@ static void print_json(const struct diagnosis *diagnosis, const struct presentat
 	json__set(object, "generation", json__text(origin__generation(&origin)));
 	json__set(object, "caps", machine->caps ? json__address(machine->caps) : json_null());
 	json__set(object, "checks", checks);
+	if (test)
+		json__set(object, "selftest", selftest__json(test));
 	json__print(object, how);
 }
 
-/* Returns the exit status. */
-static int examine(const struct presentation *how)
+/* Returns the exit status. A self-test that cannot run still leaves the diagnosis, to say why. */
+static int examine(const struct presentation *how, bool with_selftest, struct error *error)
 {
+	struct selftest test = { 0 };
 	struct diagnosis diagnosis;
-	int status;
+	int status = with_selftest ? selftest__run(&test, error) : 0;
+	bool tested = with_selftest && !status;
 
 	diagnosis__make(&diagnosis);
 	if (how->format == FORMAT_JSON)
-		print_json(&diagnosis, how);
+		print_json(&diagnosis, tested ? &test : NULL, how);
 	else
 		print_text(&diagnosis, how);
-	status = diagnosis.can_sample ? EXIT_SUCCESS : EXIT_FAILURE;
+	if (tested && how->format == FORMAT_TEXT)
+		selftest__print(&test, how);
+	if (!status && (!diagnosis.can_sample || !selftest__passed(&test)))
+		status = EXIT_FAILURE;
 	diagnosis__exit(&diagnosis);
+	selftest__exit(&test);
 	return status;
 }
 
@@ -75,12 +84,14 @@ static int run_doctor(const struct arguments *arguments, struct error *error)
 		return err;
 	how.format = format;
 	presentation__attach(&how, file.stream);
-	status = examine(&how);
+	status = examine(&how, arguments__value(arguments, "selftest"), error);
 	return output_file__commit(&file, error) ?: status;
 }
 
 /* clang-format off */
 static const struct option_group options = { "Options", (const struct option_spec[]){
+	{ "selftest", 0, NULL, "Also profile five known workloads with IBS, and check that each "
+			       "shows its signature." },
 	{ "format", 0, "text|json", "The format (default text)." },
 	{ "output", 'o', "FILE", "Write to this file." },
 	{ 0 },
@@ -91,9 +102,10 @@ const struct command doctor_command = {
 	.name = "doctor",
 	.usage = "[OPTIONS]",
 	.summary = "Say what this machine can do, and what to change.",
-	.description = "Checks the CPU's generation, the PMUs and their features, the kernel and "
-		       "your privileges. The exit status is 1 if nothing can be sampled.",
-	.examples = "sudo ibsprof doctor\n",
+	.description =
+		"Checks the CPU's generation, the PMUs and their features, the kernel and "
+		"your privileges. The exit status is 1 if nothing can be sampled, or the self-test fails.",
+	.examples = "sudo ibsprof doctor\nsudo ibsprof doctor --selftest\n",
 	.groups = { &options },
 	.run = run_doctor,
 };

@@ -64,7 +64,9 @@ void help__print_command(const struct command *command, FILE *out)
 	size_t width = help_width(out);
 	bool has_columns = false;
 
-	fprintf(out, "Usage: ibsprof %s %s\n\n", command->name, command->usage);
+	text__print_wrapped(out, command->usage, fprintf(out, "Usage: ibsprof %s ", command->name),
+			    width);
+	fputc('\n', out);
 	text__print_wrapped(out, command->description ?: command->summary, 0, width);
 	for (size_t i = 0; i < MAX_OPTION_GROUPS && command->groups[i]; i++) {
 		has_columns |= command->groups[i] == &view_options;
