@@ -2,12 +2,14 @@
 """record, -i and diff on the host. Python's own SQLite says what the files hold."""
 
 import csv
+import os
 import resource
 import shutil
 import signal
 import sqlite3
 import zlib
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from harness import ROOT, by, needs_root, run, wait_until, workload
@@ -90,6 +92,27 @@ def test_perf_data_is_converted_summed_and_compared(ibsprof, tmp_path):
     assert "--all-cgroups" in ibsprof("report -i perf.data --cgroup /a", status=1).stderr
     assert "--keep cgroup" in ibsprof("report -i saved --cgroup /a", status=1).stderr
     assert "is none" in ibsprof("report -i perf.data --since 5m", status=2).stderr
+
+
+@needs_root
+def test_ctrl_c_lets_a_pipe_end(ibsprof, tmp_path):
+    perf = "perf record -e cpu-clock -F 1000 --no-buildid-cache -o -"
+    stream = run(perf, workload("inject"), "spin=0.1").raw_stdout
+    os.mkfifo(tmp_path / "pipe")
+    report = ibsprof.start(
+        "report --format json -i pipe",
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+
+    def catches_sigint():
+        caught = Path(f"/proc/{report.pid}/status").read_text().split("SigCgt:")[1].split()[0]
+        return int(caught, 16) >> signal.SIGINT - 1 & 1
+
+    with open(tmp_path / "pipe", "wb") as pipe:
+        wait_until(catches_sigint)
+        report.signal(signal.SIGINT)
+        pipe.write(stream)
+    assert report.wait().json()["samples"]["counted"] > 0
 
 
 def test_standard_output_and_input(ibsprof, tmp_path):

@@ -3,6 +3,7 @@
 #include "cmd/input.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -57,6 +58,29 @@ void input__exit(struct input *input)
 	array__free(&input->paths);
 }
 
+static void wait_for_the_writer(UNUSED int signal)
+{
+}
+
+/* Ctrl-C reaches a whole pipeline. The first ends perf's stream, and only a second ends us. */
+static int read_to_the_end(int fd, const char *name, struct symbols *symbols,
+			   struct profile *profile, struct error *error)
+{
+	struct sigaction once = { .sa_handler = wait_for_the_writer, .sa_flags = SA_RESETHAND },
+			 before;
+	struct stat status;
+	bool piped = !fstat(fd, &status) && S_ISFIFO(status.st_mode) &&
+		     !sigaction(SIGINT, NULL, &before) && before.sa_handler == SIG_DFL;
+	int err;
+
+	if (piped)
+		sigaction(SIGINT, &once, NULL);
+	err = perfdata__read(fd, name, symbols, profile, error);
+	if (piped)
+		sigaction(SIGINT, &before, NULL);
+	return err;
+}
+
 static int read_perf_data(int fd, const char *name, const struct store_range *range,
 			  struct profile *profile, struct symbols **symbols, struct error *error)
 {
@@ -64,7 +88,7 @@ static int read_perf_data(int fd, const char *name, const struct store_range *ra
 	int err;
 
 	*symbols = symbols__new(&(struct symbols_config){ .keep = all->keep });
-	err = perfdata__read(fd, name, *symbols, all, error);
+	err = read_to_the_end(fd, name, *symbols, all, error);
 	if (all == profile)
 		return err;
 	if (!err && !(all->keep & KEEP_CGROUP))
