@@ -82,6 +82,9 @@ static int run_record(const struct arguments *arguments, struct error *error)
 	int err = source__parse(&source, arguments, error);
 	u32 wants = DEFAULT_KEEP | (source__is_live(&source) ? 0 : CARRIED_KEEP);
 
+	/* c2c and numa need to know who touched an address. */
+	if (source.live.keep & KEEP_DATA_ADDRESS)
+		wants |= KEEP_TID | KEEP_CPU;
 	err = err ?: open_output(&file, path, error);
 	err = err ?: source__open(&source, 0, wants, error);
 	err = err ?: source__run(&source, error);

@@ -170,7 +170,7 @@ void diff__print_text(const struct diff *diff, const struct presentation *how)
 	text__print_wrapped(how->out, line, 0, how->width);
 	free(line);
 	line = xasprintf(
-		"%s of %s row%s changed by more than chance. The intervals hold together at 95%%.",
+		"%s of %s row%s changed by more than chance. Intervals are 95%% for all rows at once.",
 		changed ? text__grouped(changed).text : "None", text__grouped(diff->rows.nr).text,
 		diff->rows.nr == 1 ? "" : "s");
 	text__print_wrapped(how->out, line, 0, how->width);
