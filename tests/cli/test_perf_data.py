@@ -2,6 +2,8 @@
 """-i perf.data: other people's files, files that perf records here, and files built to order."""
 
 import collections
+import json
+import re
 import struct
 
 import pytest
@@ -162,6 +164,23 @@ def test_the_files_build_id_must_match(report, program):
     wrong = {2: perf.build_id(program, bytes(range(1, 21)))}
     result = report(as_file([event], *records, more=wrong))
     assert "alpha" not in samples(result) and result["samples"]["counted"] == 1
+
+
+@pytest.mark.parametrize("separator", ["-- ", ""])
+def test_the_files_command_times_and_filters(ibsprof, program, separator):
+    event, second = Event(config=1 << 16), 10**9
+    line = f"perf record -o x {separator}./inject spin=1".split()
+    more = {
+        11: struct.pack("<I", len(line)) + b"".join(map(perf.string, line)),
+        29: struct.pack("<IIQQ", 1, 1, 1_700_000_000 * second, 5 * second),
+    }
+    taken = [event.sample(op(0x1000), time * second) for time in (7, 10)]
+    page = ibsprof(
+        "export --format html -i -", input=as_pipe([event], event.exec(program), *taken, more=more)
+    )
+    data = json.loads(re.search('id="data">(.*?)</script>', page.stdout)[1])
+    assert (data["command"], data["filters"]) == ("./inject spin=1", "--l3-miss-only")
+    assert (data["start_ms"], data["seconds"]) == (1_700_000_002_000, 3)
 
 
 def test_the_files_topology_and_memory_nodes(report):
