@@ -77,8 +77,8 @@ def test_pprof_reads_each_measure_with_its_stacks(export, pprof):
     assert "server" in pprof("-tags")
     assert "long alpha(const struct node *node)" in pprof("-list alpha")
     assert re.search(
-        rf"6 +6 +{workload('inject').address('alpha'):x}:",
-        pprof(f"-sample_index=samples -disasm ^alpha {workload('inject')}"),
+        rf" 6 .* 0*{workload('inject').address('alpha'):x} alpha ",
+        pprof("-sample_index=samples -addresses -top"),
     )
 
 

@@ -43,7 +43,7 @@ struct html_options {
 
 /*
  * One page that needs nothing else. The view must have no limit, and not be a hierarchy.
- * Instructions are shown for functions that have a listing, and otherwise as bare offsets.
+ * Instructions are shown for functions that have a listing, and otherwise as bare addresses.
  */
 void html__write(const struct result *result, const struct html_options *options, FILE *out);
 

@@ -55,7 +55,7 @@ s64 pprof_tables__string(struct pprof_tables *tables, const char *text)
 	return table__intern(&tables->strings, &pooled, NULL);
 }
 
-/* Addresses are the binary's own, which pprof understands of a mapping that spans all memory. */
+/* Addresses are the binary's own, so its mapping starts at 0. */
 static u64 mapping_id(struct pprof_tables *tables, u64 number, u64 address, bool has_line)
 {
 	const struct dso *dso = profile__dso(tables->profile, number);
@@ -72,7 +72,7 @@ static u64 mapping_id(struct pprof_tables *tables, u64 number, u64 address, bool
 			pprof_tables__string(tables, dso->identity[0] == '[' ? "" : dso->identity);
 		mapping->has_functions = true;
 	}
-	mapping->end = tables->hide_addresses ? MAX(mapping->end, address + 1) : UINT64_MAX;
+	mapping->end = MAX(mapping->end, address + 1);
 	mapping->has_files = mapping->has_lines = mapping->has_lines || has_line;
 	return mapping->id;
 }
