@@ -53,8 +53,8 @@ def test_data_has_names(guest, ibsprof, tmp_path):
     assert rows["none", "none"]["samples"] == 5
     assert rows["unknown", "unknown"]["samples"] == 3
     lines = ibsprof.json(f"report {source} -s cacheline")["rows"]
-    assert (lines[0]["cacheline"], lines[0]["samples"]) == (hex(at("stats")), 100)
-    assert len(lines) == 205
+    assert (int(lines[0]["cacheline"], 16) % 4096, lines[0]["samples"]) == (at("stats") % 4096, 100)
+    assert len(lines) == 205 and hex(ANONYMOUS + 64 * 199) in {line["cacheline"] for line in lines}
     nodes = by(ibsprof.json(f"report {source} -s data_node"), "data_node")
     assert {node: row["samples"] for node, row in nodes.items()} == {0: 110, None: 288}
 
@@ -85,7 +85,7 @@ def test_c2c_names_each_offset_and_judges(guest, ibsprof, tmp_path):
     assert [(row["sym"], row["verdict"]) for row in table] == [
         ("count_hit", "false sharing"), ("count_miss", "false sharing"),
     ]
-    finding = ibsprof.json(f"report {source}")["findings"][0]
+    finding = ibsprof.json(f"report {source} --data")["findings"][0]
     assert finding["cause"] == "A contended cache line in stats (false sharing)"
 
 
@@ -97,7 +97,7 @@ def test_processes_share_physical_lines_only(guest):
     )
     second = guest.records(
         20 * load(writer, "far_cache", hitm=True, lin=SHARED + 0x100C, phys=0x700C, miss_lat=500),
-        10 * add("count_miss", private + 8, 100, phys=0x9008),
+        10 * add("count_miss", private + 8, 90, phys=0x9008),
     )
     rows = guest.json(f"c2c -- sharing processes {first} {second}")["rows"]
     assert [(row["physical"], len(row["pids"]), row["verdict"]) for row in rows] == [

@@ -12,28 +12,25 @@ SIGNATURES = {
 }
 
 
-def selftest(guest, patterns, options, status):
-    """Switches the model's pattern as the self-test announces each workload."""
-    for name, records in patterns.items():
-        guest.write(name, pack(records, relative=False))
-    guest.pattern(op(), hz=2000)
-    return guest.run(
-        f"set -o pipefail; exec 3>&1; ibsprof doctor --selftest {options} 2>&1 >&3 | "
-        "while read -r _ name; do /opt/busybox dd if=$name of=/proc/ibs_pattern bs=4k; done",
-        status=status,
-    )
-
-
 def test_right_signatures_pass(guest):
-    text = selftest(guest, SIGNATURES, "", 0).stdout
+    for name, records in SIGNATURES.items():
+        guest.write(name, pack(records, relative=False))
+    guest.pattern(SIGNATURES["l1"], hz=2000)
+    # The self-test announces each workload, and is held while the model's pattern changes.
+    text = guest.run("""
+        mkfifo progress; ibsprof doctor --selftest 2>progress & test=$!
+        while read -r _ name; do
+            kill -STOP $test; /opt/busybox dd if=$name of=/proc/ibs_pattern bs=4k; kill -CONT $test
+        done <progress
+        wait $test
+    """).stdout
     assert "5 of 5 workloads showed their signature." in text
     assert "Zen 4" in text and "on modelled samples" in text
 
 
 def test_wrong_signatures_fail(guest):
-    names = list(SIGNATURES)
-    shifted = {name: SIGNATURES[other] for name, other in zip(names, names[1:] + names[:1])}
-    result = selftest(guest, shifted, "--format json", 1).json()["selftest"]
+    guest.pattern(load(mem="l2", miss_lat=14), branch(), hz=2000)
+    result = guest.json("doctor --selftest", status=1)["selftest"]
     assert not result["passed"]
-    assert {w["name"]: w["status"] for w in result["workloads"]} == dict.fromkeys(names, "failed")
+    assert {w["name"]: w["status"] for w in result["workloads"]} == dict.fromkeys(SIGNATURES, "failed")
     assert all(w["samples"] >= 200 for w in result["workloads"])

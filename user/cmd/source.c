@@ -43,11 +43,11 @@ int source__open(struct source *source, u32 needs, u32 wants, struct error *erro
 	struct collect_config *live = &source->live;
 	int err;
 
-	if (!source__is_live(source))
-		return open_files(source, needs, wants, error);
 	/* c2c and numa need to know who touched an address. */
 	if (live->keep & KEEP_DATA_ADDRESS)
 		wants |= KEEP_PID | KEEP_TID | KEEP_CPU;
+	if (!source__is_live(source))
+		return open_files(source, needs, wants, error);
 	live->keep = keep__complete(live->keep | needs | wants);
 	source->profile = profile__new(live->keep);
 	source->symbols =

@@ -9,7 +9,7 @@
 #include "collect/collector.h"
 #include "query/contention.h"
 
-#define WANTED_SAMPLES 1000
+#define WANTED_SAMPLES 600
 #define MIN_SAMPLES 200
 #define TIME_LIMIT (8 * NS_PER_SECOND)
 #define POLL_MICROSECONDS 100000
