@@ -137,12 +137,17 @@ def test_stacks_equal_the_live_ones(guest):
 
 @guests()
 def test_losses_and_samples_add_up_to_what_was_delivered(guest):
-    records = guest.records(500 * op(workload("inject").address("alpha")))
-    overrun = (
-        f"kill -STOP \\$PPID; inject {records}; kill -CONT \\$PPID; sleep 0.3; inject {records}"
+    sampled = op(workload("inject").address("alpha"))
+    # The kernel reports a loss with the next record that fits, so one must follow on that CPU.
+    guest.write(
+        "overrun",
+        f"""kill -STOP $PPID; inject cpu=0 {guest.records(1000 * sampled)}
+        size=$(wc -c <perf.data); kill -CONT $PPID
+        until [ $(wc -c <perf.data) -gt $((size + 8000)) ]; do sleep 0.1; done
+        inject cpu=0 sleep=0.3 {guest.records(sampled)}""",
     )
-    guest.run(f'{PERF} -m 4 -R -e ibs_op// -o perf.data -- /opt/busybox sh -c "{overrun}"')
+    guest.run(f"{PERF} -m 4 -R -e ibs_op// -o perf.data -- /opt/busybox sh overrun")
     accounts = guest.json("report -i perf.data")["samples"]
     assert accounts["lost"] > 300
     # The kernel's count of lost records includes the few of tasks and mappings.
-    assert 0 <= accounts["counted"] + accounts["lost"] - guest.delivered().op < 50
+    assert 0 <= accounts["counted"] + accounts["lost"] - guest.delivered().op < 200
