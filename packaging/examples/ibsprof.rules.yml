@@ -1,0 +1,50 @@
+# SPDX-License-Identifier: GPL-2.0
+# Shares are taken by period, since hosts may sample at different rates.
+groups:
+  - name: ibsprof-fleet
+    rules:
+      - record: function:ibsprof_period:share5m
+        expr: >
+          sum by (event, function, dso) (rate(ibsprof_function_period_total[5m]))
+          / on (event) group_left sum by (event) (rate(ibsprof_period_total[5m]))
+      - record: function:ibsprof_miss_latency_cycles:mean5m
+        expr: >
+          sum by (function, dso) (rate(ibsprof_function_timed_cycles_total{event="op"}[5m]))
+          / (sum by (function, dso) (rate(ibsprof_function_timed_total{event="op"}[5m])) > 0)
+      - record: instance_cgroup:ibsprof_l3_miss:ratio5m
+        expr: >
+          rate(ibsprof_cgroup_l3_miss_total{event="op"}[5m])
+          / (rate(ibsprof_cgroup_loads_total{event="op"}[5m]) > 0)
+
+  - name: ibsprof-alerts
+    rules:
+      - alert: MemoryIsRemote
+        expr: >
+          sum by (instance, cgroup) (rate(ibsprof_cgroup_mem_samples_total{mem="far_dram"}[15m]))
+          / (sum by (instance, cgroup) (rate(ibsprof_cgroup_mem_samples_total{mem=~".*dram"}[15m])) > 1)
+          > 0.5
+        for: 15m
+        annotations:
+          summary: "{{ $labels.cgroup }} gets most of its DRAM loads from another NUMA node."
+      - alert: IbsprofLosesDetail
+        expr: >
+          (rate(ibsprof_lost_samples_total[15m]) + rate(ibsprof_overflowed_samples_total[15m]))
+          / rate(ibsprof_samples_total[15m]) > 0.01
+        for: 15m
+        annotations:
+          summary: Over 1% of samples are lost or nameless. Raise --max-memory or the period.
+      - alert: IbsprofIsThrottled
+        expr: increase(ibsprof_throttles_total[15m]) > 0
+        for: 15m
+        annotations:
+          summary: The kernel throttles sampling, so busy stretches are under-counted.
+      - alert: IbsprofStoreIsFailing
+        expr: ibsprof_store_up == 0
+        for: 5m
+        annotations:
+          summary: The store cannot be written. Is the disk full?
+      - alert: IbsprofIsOverItsMemoryCap
+        expr: ibsprof_memory_bytes > ibsprof_memory_limit_bytes
+        for: 15m
+        annotations:
+          summary: This host's processes and symbols need a higher --max-memory.

@@ -1,0 +1,9 @@
+# SPDX-License-Identifier: GPL-2.0
+# Long runs of serve, outside CI. docs/serve.md describes them.
+.PHONY: soak kills
+
+soak: all workloads
+	BUILD=$(BUILD) $(PYTHON) -B -m pytest -q -s tests/bench/serve_soak.py -k '$(or $(K),test_soak)'
+
+kills: all
+	BUILD=$(BUILD) $(PYTHON) -B -m pytest -q -s tests/bench/serve_soak.py -k test_kills

@@ -1,0 +1,268 @@
+# SPDX-License-Identifier: GPL-2.0
+"""serve on the host, with the timer: HTTP, its limits, real Prometheus and pprof, and kills."""
+
+import contextlib
+import json
+import re
+import select
+import shutil
+import socket
+import sqlite3
+import subprocess
+import time
+import urllib.parse
+import urllib.request
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from harness import ROOT, SANITIZED, needs_root, run, wait_until
+from harness.service import Service, kill_repeatedly, page_data, stored_samples, stored_windows
+
+EXAMPLES = ROOT / "packaging/examples"
+EXACT_RATE = "-c 1000000 --max-overhead 0"
+
+# After each byte of input, spends CPU time in shared() and then in a function of its own.
+BURNER = """
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+#define BURN(name) __attribute__((noipa)) void name(double seconds) { \\
+    clock_t end = clock() + seconds * CLOCKS_PER_SEC; \\
+    while (clock() < end) for (volatile int i = 0; i < 200000; i++); }
+BURN(shared)
+BURN(OWN)
+int main(int argc, char **argv) {
+    for (char byte; read(0, &byte, 1) == 1; write(1, &byte, 1)) {
+        shared(atof(argv[1]));
+        OWN(atof(argv[2]));
+    }
+}
+"""
+
+
+@pytest.fixture
+def burner(compile_workload, spawn):
+    def start(name, shared, own):
+        program = compile_workload(BURNER, f"-w -DOWN={name}", name="burner")
+        return spawn(program, shared, own, stdin=subprocess.PIPE, bufsize=0)
+
+    return start
+
+
+def burn(process):
+    process.popen.stdin.write(b"x")
+    assert process.popen.stdout.read(1) == b"x"
+
+
+@pytest.fixture(scope="module")
+def service(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("service")
+    with Service(folder, "--store history.db --window 1s --max-functions 5") as running:
+        running.wait_for("ibsprof_store_writes_total", 1)
+        yield running
+
+
+def connect(service):
+    return socket.create_connection((service.host, service.port))
+
+
+@pytest.mark.parametrize("options, complaint", [
+    ("--listen 127.0.0.1:70000", "not an address"), ("--listen ::1", "[::1]"),
+    ("--listen none", "--store"), ("--retention 1d", "--store"), ("--window 1ms", "100ms"),
+    ("--max-memory 8M", "at least 32M"), ("--store x --max-disk 64", "like 64M"),
+    ("--max-overhead lots", "--max-overhead"),
+])
+def test_bad_options_are_refused(ibsprof, tmp_path, options, complaint):
+    assert complaint in ibsprof(f"serve {options}", status=2).stderr
+    assert not list(tmp_path.iterdir())
+
+
+@needs_root
+@pytest.mark.parametrize("path, status, content", [
+    ("/healthz", 200, "ok"), ("/", 200, "<!DOCTYPE html>"),
+    ("/?since=1h&until=now&sort=dso,comm&weight=samples&cgroup=/", 200, "<!DOCTYPE html>"),
+    ("/?since=3h&until=2h", 404, "no samples from that time"),
+    ("/?since=1m&until=5m", 400, "earlier"), ("/?since=soon", 400, "soon"),
+    ("/?snice=5m", 400, "no parameter 'snice'"), ("/?sort=cacheline", 400, "not served"),
+    ("/?event=fetch", 400, "fetch"), ("/?since=%1b[2J", 400, "\\x1b"),
+    ("/debug/pprof/ibs?seconds=0", 400, "seconds"), ("/debug/pprof/ibs?seconds=1d", 400, "600"),
+    ("/history.db", 404, "/metrics"),
+])
+def test_each_path_answers(service, path, status, content):
+    answer = service.get(path)
+    assert answer.status == status and content in answer.body.decode(), answer
+    assert answer.content_type.startswith("text/html" if "html" in content else "text/plain")
+
+
+@needs_root
+def test_only_small_local_reads_are_served(service):
+    for host in "localhost", f"LOCALHOST:{service.port}", "[::1]:80", "127.0.0.1":
+        assert service.get("/healthz", Host=host).status == 200
+    for host in "rebound.example", "localhost.example", "127.0.0.1.example:80":
+        assert service.get("/metrics", Host=host).status == 403
+    assert service.get("/healthz", "HEAD").status == 200
+    assert service.get("/metrics", "POST").status == 405
+    assert service.get("/metrics", body=b"x").status == 413
+    with contextlib.suppress(ConnectionError):
+        assert service.get("/metrics", Padding="x" * 20000).status == 431
+    assert service.get("/healthz").status == 200
+
+
+@needs_root
+def test_a_second_service_may_share_neither_port_nor_store(service, ibsprof):
+    taken = ibsprof(f"serve -e cpu-clock --listen :{service.port}", status=1)
+    assert "in use" in taken.stderr and "--listen" in taken.stderr
+    store = service.log_path.with_name("history.db")
+    assert "another ibsprof" in ibsprof(f"serve --listen 0 --store {store}", status=1).stderr
+
+
+@needs_root
+def test_metrics_are_clean_monotonic_and_bounded(service):
+    earlier = service.metrics()
+    later = service.wait_for("ibsprof_drains_total", earlier("ibsprof_drains_total") + 2)
+    later.assert_follows(earlier)
+    assert len(later.select("ibsprof_function_samples_total")) <= 2 * 5 + 1
+    assert not later.select("ibsprof_loads_total"), "a timer knows nothing of loads"
+    assert run("promtool check metrics", input=later.text).stderr == ""
+    assert later("ibsprof_memory_limit_bytes") >= 64 << 20
+    assert SANITIZED or later("ibsprof_memory_bytes") < later("ibsprof_memory_limit_bytes")
+
+
+@needs_root
+def test_slow_clients_are_cut_off_and_stop_nothing(service):
+    before = service.metrics()
+    with contextlib.ExitStack() as stack:
+        slow = [stack.enter_context(connect(service)) for _ in range(40)]
+        for client in slow:
+            client.sendall(b"GET /metrics HTTP/1.1\r\nX-Slow: ")
+        service.wait_for("ibsprof_store_writes_total", before("ibsprof_store_writes_total") + 2)
+
+        def all_are_cut_off():
+            for client in slow:
+                with contextlib.suppress(ConnectionError):
+                    client.send(b"x")
+            return len(select.select(slow, [], [], 0)[0]) == len(slow)
+
+        wait_until(all_are_cut_off, "the trickles to be cut off")
+        crowd = [stack.enter_context(connect(service)) for _ in range(100)]
+        wait_until(lambda: len(select.select(crowd, [], [], 0)[0]) >= 100 - 64, "refusals")
+        assert len(list(Path(f"/proc/{service.process.pid}/task").iterdir())) <= 64 + 8
+    wait_until(lambda: len(list(Path(f"/proc/{service.process.pid}/task").iterdir())) < 8)
+    assert service.get("/healthz").status == 200
+
+
+@needs_root
+def test_the_governor_lengthens_the_period(tmp_path):
+    with Service(tmp_path, "-c 1000000 --max-overhead 0.001%") as service:
+        metrics = service.wait_for("ibsprof_current_period", 2000000)
+        assert metrics("ibsprof_overhead_limit_ratio") == 0.00001
+
+
+@needs_root
+def test_concurrent_scrapes_share_one_collection(tmp_path, burner):
+    target = burner("only_here", 0.004, 0.016)
+    with Service(tmp_path, f"-p {target.pid} {EXACT_RATE}") as service, \
+            ThreadPoolExecutor(6) as pool:
+        def perf_events():
+            fds = Path(f"/proc/{service.process.pid}/fd").iterdir()
+            return sum("perf_event" in str(fd.resolve()) for fd in fds)
+
+        alone, path = perf_events(), "/debug/pprof/ibs?seconds=2"
+        tool = pool.submit(run, f"go tool pprof -top -symbolize=none {service.url}{path}",
+                           env={"PPROF_TMPDIR": str(tmp_path), "no_proxy": "*"})
+        scrapes = [pool.submit(service.get, path) for _ in range(4)]
+        while not all(job.done() for job in [tool, *scrapes]):
+            burn(target)
+            time.sleep(0.08)
+            assert perf_events() == alone
+        assert re.search(r"flat%.*\n.* only_here\n", tool.result().stdout), tool.result()
+        for number, scrape in enumerate(scrapes):
+            answer = scrape.result()
+            assert answer[:2] == (200, "application/octet-stream")
+            (tmp_path / f"{number}.pb.gz").write_bytes(answer.body)
+            assert "only_here" in run(f"go tool pprof -top {tmp_path}/{number}.pb.gz").stdout
+        assert "only_here" in json.dumps(page_data(service.page("/")))
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def ask_prometheus(port, query):
+    url = f"http://127.0.0.1:{port}/api/v1/query?{urllib.parse.urlencode({'query': query})}"
+    try:
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url) as answer:
+            return json.load(answer)["data"]["result"]
+    except OSError:
+        return []
+
+
+@needs_root
+def test_prometheus_ranks_functions_across_two_instances(tmp_path, burner, spawn):
+    # shared() is second on one instance, and first only in the sum.
+    targets = burner("only_first", 0.5, 0.65), burner("only_second", 0.5, 0.25)
+    with Service(tmp_path, f"-p {targets[0].pid} {EXACT_RATE}") as first, \
+            Service(tmp_path, f"-p {targets[1].pid} {EXACT_RATE}") as second:
+        shutil.copy(EXAMPLES / "ibsprof.rules.yml", tmp_path)
+        config = (EXAMPLES / "prometheus.yml").read_text().replace("15s", "1s")
+        addresses = f'"127.0.0.1:{first.port}", "127.0.0.1:{second.port}"'
+        (tmp_path / "prometheus.yml").write_text(config.replace('"127.0.0.1:9427"', addresses))
+        port = free_port()
+        spawn(f"prometheus --config.file=prometheus.yml --storage.tsdb.path=data "
+              f"--web.listen-address=127.0.0.1:{port} --log.level=error", cwd=tmp_path)
+        for target in targets:
+            burn(target)
+        total = 0
+        for service in first, second:
+            drains = service.metrics()("ibsprof_drains_total")
+            total += service.wait_for("ibsprof_drains_total", drains + 2)("ibsprof_samples_total")
+        wait_until(lambda: ask_prometheus(port, f"sum(ibsprof_samples_total) >= {total}"))
+        ranking = ask_prometheus(port, "topk(3, sum by (function) (ibsprof_function_period_total))")
+        assert [row["metric"]["function"] for row in ranking] == [
+            "shared", "only_first", "only_second"]
+        wait_until(lambda: ask_prometheus(port, "function:ibsprof_period:share5m"), "the rules")
+
+
+def test_the_example_rules_are_valid():
+    run("promtool check rules", EXAMPLES / "ibsprof.rules.yml")
+    run("promtool check config", EXAMPLES / "prometheus.yml")
+
+
+@needs_root
+def test_a_blocked_store_stops_nothing_and_loses_nothing(tmp_path, burner):
+    target, store = burner("only_here", 0.05, 0.05), tmp_path / "history.db"
+    options = f"-p {target.pid} {EXACT_RATE} --store {store} --window 200ms"
+    with Service(tmp_path, options) as service:
+        service.wait_for("ibsprof_store_writes_total", 1)
+        with contextlib.closing(sqlite3.connect(store, timeout=60)) as blocker:
+            blocker.execute("BEGIN IMMEDIATE")
+            burn(target)
+            service.wait_for("ibsprof_store_failures_total", 2)
+            service.wait_for("ibsprof_samples_total", 1)
+            assert b"degraded" in service.page("/healthz")
+        service.wait_for("ibsprof_store_up", 1)
+        drains = service.metrics()("ibsprof_drains_total")
+        counted = service.wait_for("ibsprof_drains_total", drains + 2)("ibsprof_samples_total")
+    assert stored_samples(store)["counted"] == counted
+
+
+@needs_root
+def test_old_windows_go(tmp_path):
+    with Service(tmp_path, "--store history.db --window 100ms --retention 1s") as service:
+        service.wait_for("ibsprof_store_dropped_windows_total", 3)
+    spans = stored_windows(tmp_path / "history.db")
+    assert spans[-1][1] - spans[0][1] <= 1e9
+
+
+@needs_root
+def test_it_runs_without_http_until_its_time_is_up(ibsprof, tmp_path):
+    log = ibsprof("serve -e cpu-clock --listen none --store history.db -d 0.3").stderr
+    assert "listening" not in log and len(stored_windows(tmp_path / "history.db")) == 1
+
+
+@needs_root
+def test_kills_leave_every_finished_window(tmp_path):
+    kill_repeatedly(tmp_path, 4, seed=1)

@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Sharing out the memory cap. */
+#include "serve/budget.h"
+
+#include <malloc.h>
+#include <stdlib.h>
+#include <unistd.h>
+#include "base/file.h"
+
+#define MB (1ULL << 20)
+#define MIN_TOTAL (32 * MB)
+#define SMALL_HOST_TOTAL (64 * MB)
+#define LARGE_HOST_TOTAL (512 * MB)
+#define TOTAL_PER_CPU (4 * MB)
+#define CODE_AND_STACKS (12 * MB)
+/* Three are left for the kernel's symbols, the processes, and the making of an answer. */
+#define NR_SHARES 15
+#define OWN_MAPPING_BYTES (128 << 10)
+
+int budget__init(struct budget *budget, u64 total, struct error *error)
+{
+	u64 by_cpus = MAX(sysconf(_SC_NPROCESSORS_ONLN), 1) * TOTAL_PER_CPU;
+	size_t share;
+
+	if (!total)
+		total = MIN(MAX(by_cpus, SMALL_HOST_TOTAL), LARGE_HOST_TOTAL);
+	if (total < MIN_TOTAL)
+		return error__usage(error, "--max-memory must be at least %lluM.", MIN_TOTAL / MB);
+	share = (total - CODE_AND_STACKS) / NR_SHARES;
+	*budget = (struct budget){
+		.total = total,
+		.kernel = 2 * share,
+		.symbols = 3 * share,
+		.window = share,
+		.history = share,
+		.scrapes = share,
+		.page = share,
+		.responses = share,
+	};
+	return 0;
+}
+
+/* By default each thread keeps its own high-water mark, and large blocks come to pin the heap. */
+void memory__keep_tight(void)
+{
+	mallopt(M_ARENA_MAX, 1);
+	mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_BYTES);
+}
+
+u64 memory__resident_bytes(void)
+{
+	char text[128], *second;
+
+	if (file__read_text(text, sizeof(text), "/proc/self/statm") <= 0)
+		return 0;
+	strtoull(text, &second, 10);
+	return strtoull(second, NULL, 10) * sysconf(_SC_PAGESIZE);
+}

@@ -1,0 +1,322 @@
+// SPDX-License-Identifier: GPL-2.0
+/* libmicrohttpd, and the limits that it does not set by itself. */
+#include "serve/http.h"
+
+#include <microhttpd.h>
+#include <poll.h>
+#include <pthread.h>
+#include <string.h>
+#include "base/clock.h"
+#include "base/parse.h"
+#include "base/text.h"
+#include "serve/redact.h"
+
+#define MAX_CONNECTIONS 64
+#define CONNECTION_BYTES (16UL << 10) /* holds the request's line and headers */
+#define THREAD_STACK_BYTES (1UL << 20)
+#define ASKING_NS (10 * NS_PER_SECOND)
+#define READING_NS (30 * NS_PER_SECOND)
+#define STOPPING_NS NS_PER_SECOND
+#define STOPPING_POLL_MS 10
+#define SMALL_ANSWER_BYTES 4096 /* always sent, so that health checks and errors get through */
+#define PLAIN_TEXT "text/plain; charset=utf-8"
+
+enum phase {
+	PHASE_UNUSED,
+	PHASE_ASKING,
+	PHASE_WORKING,
+	PHASE_READING,
+};
+
+/* The library's own timeout starts again with every byte, so a trickle would never meet it. */
+struct client {
+	enum phase phase;
+	int socket;
+	u64 deadline_ns;
+	size_t unread_bytes;
+};
+
+struct http {
+	struct MHD_Daemon *daemon;
+	struct listener listener;
+	const struct route *routes;
+	void *context;
+	size_t max_unread_bytes;
+	pthread_mutex_t lock;
+	struct client clients[MAX_CONNECTIONS];
+};
+
+const char *request__parameter(const struct request *request, const char *name)
+{
+	const char *value =
+		MHD_lookup_connection_value(request->connection, MHD_GET_ARGUMENT_KIND, name);
+
+	return value && *value ? value : NULL;
+}
+
+static struct client *client_of(struct MHD_Connection *connection)
+{
+	return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)
+		->socket_context;
+}
+
+/* Fails if other clients have left too much unread for @unread_bytes to be held as well. */
+static bool http__enter(struct http *http, struct client *client, enum phase phase,
+			size_t unread_bytes)
+{
+	size_t others = 0;
+	bool fits;
+
+	pthread_mutex_lock(&http->lock);
+	client->unread_bytes = 0;
+	for (int i = 0; i < MAX_CONNECTIONS; i++)
+		others += http->clients[i].unread_bytes;
+	fits = unread_bytes <= SMALL_ANSWER_BYTES || !others ||
+	       others + unread_bytes <= http->max_unread_bytes;
+	client->phase = phase;
+	client->deadline_ns = clock__now() + (phase == PHASE_ASKING ? ASKING_NS : READING_NS);
+	client->unread_bytes = fits ? unread_bytes : 0;
+	pthread_mutex_unlock(&http->lock);
+	return fits;
+}
+
+static void on_connection(void *context, struct MHD_Connection *connection, void **slot,
+			  enum MHD_ConnectionNotificationCode code)
+{
+	struct http *http = context;
+
+	if (code == MHD_CONNECTION_NOTIFY_CLOSED) {
+		if (*slot)
+			http__enter(http, *slot, PHASE_UNUSED, 0);
+		return;
+	}
+	pthread_mutex_lock(&http->lock);
+	for (int i = 0; i < MAX_CONNECTIONS && !*slot; i++) {
+		if (http->clients[i].phase != PHASE_UNUSED)
+			continue;
+		http->clients[i] = (struct client){
+			.phase = PHASE_ASKING,
+			.socket = MHD_get_connection_info(connection,
+							  MHD_CONNECTION_INFO_CONNECTION_FD)
+					  ->connect_fd,
+			.deadline_ns = clock__now() + ASKING_NS,
+		};
+		*slot = &http->clients[i];
+	}
+	pthread_mutex_unlock(&http->lock);
+}
+
+static void on_answered(void *context, struct MHD_Connection *connection, void **state UNUSED,
+			enum MHD_RequestTerminationCode code UNUSED)
+{
+	struct client *client = client_of(connection);
+
+	if (client)
+		http__enter(context, client, PHASE_ASKING, 0);
+}
+
+/* Takes over @body. */
+static enum MHD_Result send_answer(struct MHD_Connection *connection, unsigned int status,
+				   const char *content_type, char *body, size_t size)
+{
+	struct MHD_Response *response =
+		xcheck(MHD_create_response_from_buffer(size, body, MHD_RESPMEM_MUST_FREE));
+	enum MHD_Result result;
+
+	MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, content_type);
+	MHD_add_response_header(response, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
+	MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+	if (status == MHD_HTTP_METHOD_NOT_ALLOWED)
+		MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
+	result = MHD_queue_response(connection, status, response);
+	MHD_destroy_response(response);
+	return result;
+}
+
+static enum MHD_Result send_message(struct MHD_Connection *connection, unsigned int status,
+				    const char *message)
+{
+	char *clean = text__clean(message), *redacted = redact__text(clean);
+	char *body = xasprintf("%s\n", redacted);
+
+	free(clean);
+	free(redacted);
+	return send_answer(connection, status, PLAIN_TEXT, body, strlen(body));
+}
+
+static unsigned int status_of(int err, const struct error *error)
+{
+	if (error->usage)
+		return MHD_HTTP_BAD_REQUEST;
+	if (err == -ENODATA)
+		return MHD_HTTP_NOT_FOUND;
+	return err == -EBUSY ? MHD_HTTP_SERVICE_UNAVAILABLE : MHD_HTTP_INTERNAL_SERVER_ERROR;
+}
+
+struct parameter_check {
+	word_list known;
+	const char *unknown;
+};
+
+static enum MHD_Result check_parameter(void *context, enum MHD_ValueKind kind UNUSED,
+				       const char *name, const char *value UNUSED)
+{
+	struct parameter_check *check = context;
+
+	array__for_each(known, &check->known) {
+		if (!*name || !strcasecmp(*known, name))
+			return MHD_YES;
+	}
+	check->unknown = name;
+	return MHD_NO;
+}
+
+/* A misspelt filter would otherwise give a plausible answer to another question. */
+static int check_parameters(const struct route *route, struct request *request)
+{
+	struct parameter_check check = { 0 };
+
+	if (!route->parameters)
+		return 0;
+	words__split(&check.known, route->parameters);
+	MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, check_parameter,
+				  &check);
+	words__free(&check.known);
+	if (check.unknown)
+		return error__usage(&request->error, "There is no parameter '%.80s'. %s takes: %s.",
+				    check.unknown, route->path, route->parameters);
+	return 0;
+}
+
+static enum MHD_Result http__follow(struct http *http, const struct route *route,
+				    struct MHD_Connection *connection)
+{
+	struct client *client = client_of(connection);
+	struct request request = { .connection = connection, .socket = client->socket };
+	char *body = NULL;
+	size_t size = 0;
+	int err;
+
+	http__enter(http, client, PHASE_WORKING, 0);
+	request.body = xcheck(open_memstream(&body, &size));
+	err = check_parameters(route, &request);
+	if (!err)
+		err = route->handle(http->context, &request);
+	if (fclose(request.body))
+		out_of_memory();
+	if (!http__enter(http, client, PHASE_READING, size) && !err)
+		err = error__set(&request.error, EBUSY,
+				 "Other clients have yet to read their answers. Try again.");
+	if (!err)
+		return send_answer(connection, MHD_HTTP_OK, route->content_type, body, size);
+	free(body);
+	return send_message(connection, status_of(err, &request.error), request.error.message);
+}
+
+static const char *header_of(struct MHD_Connection *connection, const char *name)
+{
+	return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
+}
+
+static enum MHD_Result on_request(void *context, struct MHD_Connection *connection,
+				  const char *path, const char *method, const char *version UNUSED,
+				  const char *upload UNUSED, size_t *upload_size UNUSED,
+				  void **state)
+{
+	const char *length = header_of(connection, MHD_HTTP_HEADER_CONTENT_LENGTH);
+	struct http *http = context;
+
+	if (!client_of(connection))
+		return MHD_NO;
+	if (!listener__serves_host(&http->listener, header_of(connection, MHD_HTTP_HEADER_HOST)))
+		return send_message(
+			connection, MHD_HTTP_FORBIDDEN,
+			"On loopback, the Host must be localhost or a loopback address.");
+	if (strcmp(method, MHD_HTTP_METHOD_GET) != 0 && strcmp(method, MHD_HTTP_METHOD_HEAD) != 0)
+		return send_message(connection, MHD_HTTP_METHOD_NOT_ALLOWED, "Use GET.");
+	if ((length && strcmp(length, "0") != 0) ||
+	    header_of(connection, MHD_HTTP_HEADER_TRANSFER_ENCODING))
+		return send_message(connection, MHD_HTTP_CONTENT_TOO_LARGE, "Send no body.");
+	/* An answer to the first call, which brings only the headers, would end the connection. */
+	if (!*state) {
+		*state = http;
+		return MHD_YES;
+	}
+	for (const struct route *route = http->routes; route->path; route++) {
+		if (!strcmp(path, route->path))
+			return http__follow(http, route, connection);
+	}
+	return send_message(
+		connection, MHD_HTTP_NOT_FOUND,
+		"There is no such page. Try /, /metrics, /debug/pprof/ibs or /healthz.");
+}
+
+int http__start(struct listener *listener, const struct route *routes, void *context,
+		size_t max_unread_bytes, struct http **out, struct error *error)
+{
+	struct http *http = xcalloc(1, sizeof(*http));
+
+	*http = (struct http){
+		.listener = *listener,
+		.routes = routes,
+		.context = context,
+		.max_unread_bytes = max_unread_bytes,
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+	};
+	/* clang-format off */
+	http->daemon = MHD_start_daemon(
+		MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0,
+		NULL, NULL, on_request, http,
+		MHD_OPTION_LISTEN_SOCKET, listener->fd,
+		MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS,
+		MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BYTES,
+		MHD_OPTION_THREAD_STACK_SIZE, THREAD_STACK_BYTES,
+		MHD_OPTION_NOTIFY_CONNECTION, on_connection, http,
+		MHD_OPTION_NOTIFY_COMPLETED, on_answered, http,
+		MHD_OPTION_END);
+	/* clang-format on */
+	listener->fd = -1;
+	if (!http->daemon) {
+		free(http);
+		return error__set(error, errno, "cannot start the HTTP server: %m");
+	}
+	*out = http;
+	return 0;
+}
+
+/* The library tells of a connection's end before it closes the socket, so the number is good. */
+void http__expire(struct http *http)
+{
+	pthread_mutex_lock(&http->lock);
+	for (int i = 0; i < MAX_CONNECTIONS; i++) {
+		const struct client *client = &http->clients[i];
+
+		if ((client->phase == PHASE_ASKING || client->phase == PHASE_READING) &&
+		    clock__now() > client->deadline_ns)
+			shutdown(client->socket, SHUT_RDWR);
+	}
+	pthread_mutex_unlock(&http->lock);
+}
+
+static bool http__is_answering(struct http *http)
+{
+	bool answering = false;
+
+	pthread_mutex_lock(&http->lock);
+	for (int i = 0; i < MAX_CONNECTIONS; i++)
+		answering |= http->clients[i].phase >= PHASE_WORKING;
+	pthread_mutex_unlock(&http->lock);
+	return answering;
+}
+
+void http__stop(struct http *http)
+{
+	u64 deadline = clock__now() + STOPPING_NS;
+
+	if (!http)
+		return;
+	while (http__is_answering(http) && clock__now() < deadline)
+		poll(NULL, 0, STOPPING_POLL_MS);
+	MHD_stop_daemon(http->daemon);
+	free(http);
+}

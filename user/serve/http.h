@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* An HTTP server for GET and HEAD, with every resource bounded. A connection has its own thread. */
+#ifndef IBSPROF_SERVE_HTTP_H
+#define IBSPROF_SERVE_HTTP_H
+
+#include <stdio.h>
+#include "serve/listener.h"
+
+struct request {
+	struct MHD_Connection *connection;
+	int socket;
+	FILE *body; /* of the answer */
+	struct error error;
+};
+
+/*
+ * A handler returns 0, or an error that becomes the status and the body: a usage error is 400,
+ * ENODATA is 404 and EBUSY is 503.
+ */
+struct route {
+	const char *path;
+	const char *content_type;
+	const char *parameters; /* separated by spaces; others are refused. NULL ignores all. */
+	int (*handle)(void *context, struct request *request);
+};
+
+/* NULL if it is absent or empty. */
+const char *request__parameter(const struct request *request, const char *name);
+
+struct http;
+
+/* Takes over the listener's socket. @routes ends with a row that has no path. */
+int http__start(struct listener *listener, const struct route *routes, void *context,
+		size_t max_unread_bytes, struct http **out, struct error *error);
+/* Cuts off the clients that are too slow to ask or to read. Call it about once a second. */
+void http__expire(struct http *http);
+/* Gives the answers under way a moment to leave. No handler may be waiting for anything. */
+void http__stop(struct http *http);
+
+#endif

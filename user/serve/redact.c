@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Taking addresses out of what is sent. */
+#include "serve/redact.h"
+
+#include <string.h>
+
+#define HEX_DIGITS "0123456789abcdefABCDEF"
+#define ADDRESS_DIGITS 16
+#define NAMELESS_PREFIX "[unnamed "
+
+char *redact__text(const char *text)
+{
+	char *copy = xstrdup(text), *to = copy;
+
+	while (*text) {
+		size_t length = MAX(strspn(text, HEX_DIGITS), 1);
+
+		if (length == ADDRESS_DIGITS && !strncasecmp(text, "ff", 2))
+			*to++ = '?';
+		else
+			to = mempcpy(to, text, length);
+		text += length;
+	}
+	*to = '\0';
+	return copy;
+}
+
+static bool is_user_code(const struct profile *profile, const struct function *function)
+{
+	return profile__dso(profile, function->dso)->mode == MODE_USER && (s64)function->start >= 0;
+}
+
+char *redact__function_name(const struct profile *profile, u32 id)
+{
+	const struct function *function = profile__function(profile, id);
+
+	if (is_user_code(profile, function))
+		return xstrdup(function->name);
+	if (!strncmp(function->name, NAMELESS_PREFIX, strlen(NAMELESS_PREFIX)))
+		return xstrdup("[unnamed]");
+	return redact__text(function->name);
+}
+
+static const char *pool_and_free(struct profile *profile, char *text)
+{
+	const char *pooled = profile__string(profile, text);
+
+	free(text);
+	return pooled;
+}
+
+void redact__profile(struct profile *profile)
+{
+	for (u32 id = 0; id < profile->locations.nr; id++) {
+		struct location *location = profile__location(profile, id);
+		const struct function *function = profile__function_at(profile, id);
+		u64 offset = location->address - function->start;
+
+		if (!is_user_code(profile, function) || (s64)location->address < 0)
+			location->address = function->start && offset < function->size ? offset : 0;
+	}
+	for (u32 id = 0; id < profile->functions.nr; id++) {
+		struct function *function = profile__function(profile, id);
+
+		if (is_user_code(profile, function))
+			continue;
+		function->name = pool_and_free(profile, redact__function_name(profile, id));
+		function->start = 0;
+		if (function->listing)
+			function->listing->instructions.nr = 0;
+	}
+	array__for_each(notice, &profile->notices)
+		*notice = pool_and_free(profile, redact__text(*notice));
+}

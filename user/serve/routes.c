@@ -1,0 +1,298 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What each path answers. */
+#include "serve/routes.h"
+
+#include <malloc.h>
+#include <string.h>
+#include "output/export.h"
+#include "serve/redact.h"
+#include "store/moment.h"
+#include "store/store.h"
+#include "store/summation.h"
+
+#define STALLED_NS (60 * NS_PER_SECOND)
+#define RENDERING_PATIENCE_SECONDS 30
+#define DEFAULT_SCRAPE_NS (30 * NS_PER_SECOND) /* as in Go */
+#define MIN_SCRAPE_NS (100 * NS_PER_MS)
+#define MAX_SCRAPE_NS (600 * NS_PER_SECOND)
+/* Pyroscope's limits. */
+#define DEFAULT_PPROF_SAMPLES 16000
+#define DEFAULT_PPROF_BYTES 2000000
+#define DEFAULT_SINCE "15m"
+#define PAGE_ROWS 500
+#define BODY_TAG "<body>"
+/* So that a window which is being stored is not read back as well as copied. */
+#define SEAM_NS (20 * NS_PER_MS)
+
+static int answer_health(void *context, struct request *request)
+{
+	struct site *site = context;
+	u64 age = metrics__age_ns(&site->metrics);
+	struct windows_status store;
+
+	if (age > STALLED_NS)
+		return error__set(&request->error, EBUSY, "stalled: nothing was counted for %s",
+				  text__duration(age).text);
+	windows__status(&site->windows, &store);
+	fputs(store.failing ? "degraded: sampling goes on, but the store cannot be written\n" :
+			      "ok\n",
+	      request->body);
+	return 0;
+}
+
+static int answer_metrics(void *context, struct request *request)
+{
+	struct site *site = context;
+	struct windows_status store;
+
+	windows__status(&site->windows, &store);
+	metrics__print(&site->metrics, &store, request->body);
+	return 0;
+}
+
+static int site__begin_rendering(struct site *site, struct error *error)
+{
+	struct timespec deadline = { .tv_sec = time(NULL) + RENDERING_PATIENCE_SECONDS };
+
+	if (pthread_mutex_timedlock(&site->rendering, &deadline))
+		return error__set(error, EBUSY, "Other reports are being made. Try again.");
+	return 0;
+}
+
+static void site__end_rendering(struct site *site)
+{
+	malloc_trim(0);
+	pthread_mutex_unlock(&site->rendering);
+}
+
+static struct profile *site__new_profile(const struct site *site, u32 keep)
+{
+	struct profile *profile = profile__new(site->metrics.about->keep & PUBLIC_KEEP & keep);
+
+	profile->max_bytes = site->budget.page;
+	return profile;
+}
+
+/* Checks the view too, so that a mistake is refused before any waiting. */
+static int site__parse_view(const struct site *site, struct request *request, struct view *view)
+{
+	const char *weight = request__parameter(request, "weight");
+	const char *sort = request__parameter(request, "sort");
+	struct plan plan = { 0 };
+	int err = 0;
+
+	view->event = request__parameter(request, "event");
+	if (weight)
+		err = view__set_weight(view, weight, &request->error);
+	if (!err && sort)
+		err = view__add_sort(view, sort, &request->error);
+	if (!err && view__needs(view) & ~PUBLIC_KEEP)
+		return error__usage(&request->error, "Data addresses are not served over HTTP.");
+	if (!err)
+		err = plan__init(&plan, site->metrics.about, view, &request->error);
+	plan__exit(&plan);
+	request->error.usage = err;
+	return err;
+}
+
+static int parse_scrape(struct request *request, u64 *duration_ns, struct pprof_options *options)
+{
+	const char *seconds = request__parameter(request, "seconds");
+	const char *samples = request__parameter(request, "max_samples");
+	const char *bytes = request__parameter(request, "max_bytes");
+	u64 max_samples = DEFAULT_PPROF_SAMPLES, max_bytes = DEFAULT_PPROF_BYTES;
+	struct error *error = &request->error;
+	int err = 0;
+
+	*duration_ns = DEFAULT_SCRAPE_NS;
+	if (seconds)
+		err = parse__duration("seconds", seconds, duration_ns, error);
+	if (!err && (*duration_ns < MIN_SCRAPE_NS || *duration_ns > MAX_SCRAPE_NS))
+		return error__usage(error, "seconds must be from 0.1 to %llu.",
+				    MAX_SCRAPE_NS / NS_PER_SECOND);
+	if (!err && samples)
+		err = parse__count("max_samples", samples, 0, UINT32_MAX, &max_samples, error);
+	if (!err && bytes)
+		err = parse__count("max_bytes", bytes, 0, UINT32_MAX, &max_bytes, error);
+	*options = (struct pprof_options){ .max_samples = max_samples,
+					   .max_bytes = max_bytes,
+					   .hide_addresses = true };
+	return err;
+}
+
+static struct profile *site__take_scrape(struct site *site, struct scrape *scrape,
+					 const char *cgroup)
+{
+	struct profile *all = site__new_profile(site, PUBLIC_KEEP), *chosen;
+
+	scrapes__finish(&site->scrapes, scrape, all);
+	if (!cgroup)
+		return all;
+	chosen = site__new_profile(site, PUBLIC_KEEP);
+	summation__add_profile(chosen, all, cgroup);
+	profile__free(all);
+	return chosen;
+}
+
+static int site__write_pprof(struct site *site, struct request *request, struct scrape *scrape,
+			     const struct view *view, const struct pprof_options *options)
+{
+	struct result *result = NULL;
+	struct profile *profile;
+	int err = site__begin_rendering(site, &request->error);
+
+	if (err) {
+		scrapes__finish(&site->scrapes, scrape, NULL);
+		return err;
+	}
+	profile = site__take_scrape(site, scrape, request__parameter(request, "cgroup"));
+	redact__profile(profile);
+	err = query__run(profile, view, &result, &request->error);
+	if (!err)
+		pprof__write(result, options, request->body);
+	result__free(result);
+	profile__free(profile);
+	site__end_rendering(site);
+	return err;
+}
+
+static int answer_pprof(void *context, struct request *request)
+{
+	struct view view = { .every_measure = true };
+	struct scrape scrape = { 0 };
+	struct site *site = context;
+	struct pprof_options options = { 0 };
+	int err = parse_scrape(request, &scrape.duration_ns, &options);
+
+	if (!err)
+		err = site__parse_view(site, request, &view);
+	if (!err)
+		err = scrapes__wait(&site->scrapes, &scrape, request->socket, &request->error);
+	if (!err)
+		err = site__write_pprof(site, request, &scrape, &view, &options);
+	view__exit(&view);
+	return err;
+}
+
+static int parse_range(struct request *request, struct store_range *range)
+{
+	const char *since = request__parameter(request, "since");
+	const char *until = request__parameter(request, "until");
+	u64 now = clock__read(CLOCK_REALTIME);
+	int err = 0;
+
+	*range = (struct store_range){ .until_ns = now,
+				       .cgroup = request__parameter(request, "cgroup") };
+	if (until)
+		err = moment__parse("until", until, now, &range->until_ns, &request->error);
+	if (!err)
+		err = moment__parse("since", since ? since : DEFAULT_SINCE,
+				    since ? now : range->until_ns, &range->since_ns,
+				    &request->error);
+	if (!err && range->since_ns >= range->until_ns)
+		return error__usage(&request->error, "since must be earlier than until.");
+	return err;
+}
+
+/* The stored windows and those in memory, which count as one window under the store's rule. */
+static int site__load(struct site *site, struct store_range range, struct profile *profile,
+		      struct error *error)
+{
+	struct profile *unsaved = site__new_profile(site, profile->keep);
+	u64 began = windows__copy_unsaved(&site->windows, unsaved);
+	bool wanted =
+		unsaved->nr_events && (range.until_ns > began + unsaved->origin.duration_ns / 2 ||
+				       range.since_ns >= began);
+	int err = 0;
+
+	range.until_ns = MIN(range.until_ns, began - SEAM_NS);
+	if (site->store && range.since_ns < range.until_ns)
+		err = store__load(site->store, &range, profile, error);
+	if (wanted && (!err || err == -ENODATA)) {
+		err = 0;
+		summation__add_profile(profile, unsaved, range.cgroup);
+		profile__notice(profile, "%s from %s to now%s.",
+				site->store ? "Also included, and not yet stored, are the samples" :
+					      "This covers the samples",
+				moment__text(began).text,
+				site->store ? "" : ". Only --store keeps older ones");
+		profile->origin.runs = 1;
+	}
+	profile__free(unsaved);
+	if (!err && !profile->nr_events)
+		return error__set(error, ENODATA, "There are no samples from that time%s.",
+				  site->store ? "" : ": only --store keeps old ones");
+	return err;
+}
+
+/* The report, with links to other ranges at its top. */
+static void print_page(const struct result *result, bool has_history, FILE *out)
+{
+	static const char *const ranges[] = { "5m", "15m", "1h", "6h", "1d", "7d" };
+	const struct html_options options = { .hide_addresses = true, .max_rows = PAGE_ROWS };
+	char *page = NULL, *body;
+	size_t size;
+	FILE *report = xcheck(open_memstream(&page, &size));
+
+	html__write(result, &options, report);
+	if (fclose(report))
+		out_of_memory();
+	body = strstr(page, BODY_TAG);
+	body = body ? body + strlen(BODY_TAG) : page + size;
+	fwrite(page, 1, body - page, out);
+	if (has_history) {
+		fputs("<nav>The last", out);
+		for (size_t i = 0; i < ARRAY_SIZE(ranges); i++)
+			fprintf(out, " <a href=\"?since=%s\">%s</a>", ranges[i], ranges[i]);
+		fputs("</nav>", out);
+	}
+	fputs(body, out);
+	free(page);
+}
+
+static int site__write_page(struct site *site, struct request *request,
+			    const struct store_range *range, const struct view *view)
+{
+	struct result *result = NULL;
+	struct profile *profile;
+	int err = site__begin_rendering(site, &request->error);
+
+	if (err)
+		return err;
+	/* Without instructions, a long range fits in far less memory. */
+	profile = site__new_profile(site, ~(u32)KEEP_IP | view__needs(view));
+	err = site__load(site, *range, profile, &request->error);
+	if (!err) {
+		redact__profile(profile);
+		err = query__run(profile, view, &result, &request->error);
+	}
+	if (!err)
+		print_page(result, site->store, request->body);
+	result__free(result);
+	profile__free(profile);
+	site__end_rendering(site);
+	return err;
+}
+
+static int answer_page(void *context, struct request *request)
+{
+	struct store_range range;
+	struct view view = { 0 };
+	int err = parse_range(request, &range);
+
+	if (!err)
+		err = site__parse_view(context, request, &view);
+	if (!err)
+		err = site__write_page(context, request, &range, &view);
+	view__exit(&view);
+	return err;
+}
+
+const struct route site_routes[] = {
+	{ "/", "text/html; charset=utf-8", "since until cgroup event sort weight", answer_page },
+	{ "/metrics", "text/plain; version=0.0.4; charset=utf-8", NULL, answer_metrics },
+	{ "/debug/pprof/ibs", "application/octet-stream",
+	  "seconds cgroup event weight max_samples max_bytes", answer_pprof },
+	{ "/healthz", "text/plain; charset=utf-8", NULL, answer_health },
+	{ NULL },
+};

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Always on: one collection that feeds a store, counters and profiles over HTTP. */
+#ifndef IBSPROF_SERVE_SERVE_H
+#define IBSPROF_SERVE_SERVE_H
+
+#include "collect/collector.h"
+#include "store/history.h"
+
+struct serve_config {
+	struct collect_config sampling;
+	struct history_config history;
+	const char *listen; /* NULL for no HTTP */
+	const char *store;  /* NULL for no history */
+	u64 window_ns;
+	u64 duration_ns;  /* 0 is no limit */
+	u64 memory_bytes; /* 0 is the default for this machine */
+	u64 max_functions, max_cgroups;
+};
+
+/* Runs until SIGTERM, SIGINT or SIGHUP, the duration's end or that of the sampled processes. */
+int serve__run(const struct serve_config *config, struct error *error);
+
+#endif

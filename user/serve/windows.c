@@ -1,0 +1,214 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Windows on their way to the store. */
+#include "serve/windows.h"
+
+#include <malloc.h>
+#include <string.h>
+#include "base/text.h"
+#include "profile/merge.h"
+#include "serve/hot_code.h"
+#include "serve/log.h"
+
+void profile__extend(struct profile *to, const struct profile *from)
+{
+	profile__merge(to, from);
+	to->origin.runs = 1;
+	profile__bound(to);
+}
+
+static u64 as_realtime(u64 monotonic_ns)
+{
+	return clock__read(CLOCK_REALTIME) - (clock__now() - monotonic_ns);
+}
+
+void windows__init(struct windows *windows, struct history *history, size_t max_bytes)
+{
+	*windows = (struct windows){
+		.history = history,
+		.max_bytes = max_bytes,
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.changed = PTHREAD_COND_INITIALIZER,
+		.drained_ns = clock__now(),
+		.status.has_store = history,
+	};
+	if (history)
+		history__status(history, &windows->status.history);
+}
+
+void windows__exit(struct windows *windows)
+{
+	profile__free(windows->open);
+	profile__free(windows->waiting);
+	history__close(windows->history);
+}
+
+static u64 count_samples(const struct profile *profile)
+{
+	u64 samples = 0;
+
+	for (u32 id = 0; id < profile->rows.nr; id++)
+		samples += profile__row(profile, id)->sums.samples;
+	return samples;
+}
+
+void profile__join(struct profile **earlier, struct profile **later)
+{
+	if (!*earlier) {
+		*earlier = *later;
+	} else if (*later) {
+		profile__extend(*earlier, *later);
+		profile__free(*later);
+	}
+	*later = NULL;
+}
+
+static void windows__settle(struct windows *windows, bool stored)
+{
+	windows->status.failing = !stored;
+	if (stored) {
+		windows->status.written++;
+		windows->status.samples_written += count_samples(windows->writing);
+		profile__free(windows->writing);
+	} else {
+		windows->status.failures++;
+		profile__join(&windows->writing, &windows->waiting);
+		windows->waiting = windows->writing;
+	}
+	windows->writing = NULL;
+}
+
+/* Called with the lock, which it gives up while it waits for the disk. */
+static void windows__write(struct windows *windows)
+{
+	bool was_failing = windows->status.failing;
+	u64 end_ns = as_realtime(windows->closed_ns);
+	struct history_status status;
+	int err;
+
+	profile__join(&windows->writing, &windows->waiting);
+	pthread_mutex_unlock(&windows->lock);
+	err = history__append(windows->history, windows->writing, end_ns, &windows->error);
+	history__status(windows->history, &status);
+	if (err && !was_failing)
+		log__line("%s Until then, windows are summed in memory.", windows->error.message);
+	else if (!err && was_failing)
+		log__line("the store is being written again.");
+	malloc_trim(0);
+	pthread_mutex_lock(&windows->lock);
+	windows->status.history = status;
+	windows__settle(windows, !err);
+}
+
+static void *windows__run(void *argument)
+{
+	struct windows *windows = argument;
+
+	pthread_mutex_lock(&windows->lock);
+	while (windows->has_work || !windows->stopping) {
+		if (!windows->has_work) {
+			pthread_cond_wait(&windows->changed, &windows->lock);
+			continue;
+		}
+		windows->has_work = false;
+		if (windows->waiting)
+			windows__write(windows);
+	}
+	pthread_mutex_unlock(&windows->lock);
+	return NULL;
+}
+
+int windows__start(struct windows *windows, struct error *error)
+{
+	int code;
+
+	if (!windows->history)
+		return 0;
+	code = pthread_create(&windows->thread, NULL, windows__run, windows);
+	if (code)
+		return error__set(error, code, "cannot start a thread: %s", strerror(code));
+	windows->running = true;
+	return 0;
+}
+
+int windows__stop(struct windows *windows, struct error *error)
+{
+	if (!windows->running)
+		return 0;
+	pthread_mutex_lock(&windows->lock);
+	windows->stopping = windows->has_work = true;
+	pthread_cond_signal(&windows->changed);
+	pthread_mutex_unlock(&windows->lock);
+	pthread_join(windows->thread, NULL);
+	windows->running = false;
+	if (windows->waiting)
+		return error__set(error, EIO, "the last %s of samples are lost: %.900s",
+				  text__duration(windows->waiting->origin.duration_ns).text,
+				  windows->error.message);
+	return 0;
+}
+
+bool windows__is_crowded(struct windows *windows, const struct profile *batch)
+{
+	bool crowded;
+
+	pthread_mutex_lock(&windows->lock);
+	/* Tables grow by doubling. */
+	crowded =
+		windows->history && windows->open && !windows->waiting &&
+		profile__bytes(windows->open) + profile__bytes(batch) > windows->max_bytes / 8 * 5;
+	pthread_mutex_unlock(&windows->lock);
+	return crowded;
+}
+
+void windows__add(struct windows *windows, const struct profile *batch, u64 drained_ns)
+{
+	pthread_mutex_lock(&windows->lock);
+	if (!windows->open) {
+		windows->open = profile__new(batch->keep);
+		windows->open->max_bytes = windows->max_bytes;
+	}
+	profile__extend(windows->open, batch);
+	windows->drained_ns = drained_ns;
+	pthread_mutex_unlock(&windows->lock);
+}
+
+void windows__close(struct windows *windows, struct symbols *symbols)
+{
+	pthread_mutex_lock(&windows->lock);
+	/* A profile's bound does not count listings, so they must not pile up while windows wait. */
+	if (windows->history && windows->open && !windows->waiting)
+		hot_code__list(symbols, windows->open, windows->max_bytes / 8);
+	if (!windows->history && windows->open) {
+		profile__free(windows->waiting);
+		windows->waiting = NULL;
+	}
+	profile__join(&windows->waiting, &windows->open);
+	windows->closed_ns = windows->drained_ns;
+	windows->has_work = true;
+	pthread_cond_signal(&windows->changed);
+	pthread_mutex_unlock(&windows->lock);
+}
+
+u64 windows__copy_unsaved(struct windows *windows, struct profile *profile)
+{
+	struct profile *const *parts[] = { &windows->writing, &windows->waiting, &windows->open };
+	u64 began;
+
+	pthread_mutex_lock(&windows->lock);
+	began = windows->drained_ns;
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		if (!*parts[i])
+			continue;
+		profile__extend(profile, *parts[i]);
+		began -= (*parts[i])->origin.duration_ns;
+	}
+	pthread_mutex_unlock(&windows->lock);
+	return as_realtime(began);
+}
+
+void windows__status(struct windows *windows, struct windows_status *status)
+{
+	pthread_mutex_lock(&windows->lock);
+	*status = windows->status;
+	pthread_mutex_unlock(&windows->lock);
+}
