@@ -1,0 +1,60 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The systemd unit, under a real systemd, at Debian's default perf_event_paranoid."""
+
+from harness import ROOT, by, load, wait_until, workload
+from harness.service import Metrics
+
+# systemd becomes process 1 of a namespace, and starts only the service and what it orders itself.
+BOOT = """
+echo 3 >/proc/sys/kernel/perf_event_paranoid
+echo on >/proc/sys/kernel/printk_devkmsg
+/opt/busybox mkdir -p /var/lib /var/log /opt/units/ibsprof.service.d
+/opt/busybox cp ibsprof.service /opt/units
+/opt/busybox cp test.conf /opt/units/ibsprof.service.d
+echo [Unit] >/opt/units/sysinit.target
+container=test SYSTEMD_UNIT_PATH=/opt/units SYSTEMD_GENERATOR_PATH=/none \\
+    exec unshare --pid --fork --mount-proc /usr/lib/systemd/systemd --system \\
+    --unit=ibsprof.service --log-target=kmsg --show-status=no
+"""
+
+DROP_IN = """
+[Service]
+StandardOutput=append:/opt/log
+Environment=IBSPROF_OPTIONS=--window=500ms
+"""
+
+
+def test_the_service_samples_and_names_without_being_root(guest):
+    guest.discard()
+    unit = (ROOT / "packaging/ibsprof.service.in").read_text()
+    guest.write("ibsprof.service", unit.replace("@BINDIR@", "/opt/bin"))
+    guest.write("/opt/log", "")
+    guest.write("test.conf", DROP_IN)
+    boot = guest.start(BOOT)
+
+    def is_listening():
+        journal, log = guest.run("/opt/busybox dmesg").stdout, guest.read("/opt/log")
+        assert boot.running() and "Failed with result" not in journal, journal[-2000:] + log
+        assert "Without CAP" not in log
+        return "listening" in log
+
+    wait_until(is_listening, "the service")
+    pid = guest.run("/opt/busybox pidof ibsprof").stdout.strip()
+    assert "\nUid:\t0" not in guest.read(f"/proc/{pid}/status")
+
+    # Another user's program, in a folder that only they may enter.
+    schedule = guest.run("/opt/busybox grep -m1 ' T schedule$' /proc/kallsyms").stdout.split()[0]
+    records = guest.records(9 * load(workload("inject").address("alpha"), "dram", miss_lat=300),
+                            4 * load(int(schedule, 16)))
+    guest.run(f"mkdir -m 700 own && cp /opt/bin/inject {records} own && chown -R 1234 own && "
+              f"chmod 666 /proc/ibs_inject && cd own && exec nsenter -t {pid} -p "
+              f"setpriv --reuid 1234 --regid 1234 --clear-groups ./inject records-* sleep=1")
+
+    def stored():
+        text = guest.run("/opt/busybox wget -q -O - http://127.0.0.1:9427/metrics").stdout
+        return Metrics(text)("ibsprof_store_written_samples_total") == 13
+
+    wait_until(stored, "the window")
+    rows = by(guest.json("report -i /var/lib/ibsprof/history.db"), "sym")
+    assert {name: row["samples"] for name, row in rows.items()} == {"alpha": 9, "schedule": 4}
+    assert "alpha" in guest.run("/opt/busybox wget -q -O - http://127.0.0.1:9427/").stdout
