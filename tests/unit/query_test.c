@@ -69,7 +69,7 @@ TEST(the_rows_of_any_grouping_sum_to_counted)
 			      &(struct sums){ .samples = 9, .period = 9000 });
 	while (dimension_columns[nr_dimensions].name)
 		nr_dimensions++;
-	for (u64 round = 0; round < 150; round++) {
+	for (u64 round = 0; nr_dimensions && round < 150; round++) {
 		struct view view = { .hierarchy = round % 2 };
 		char keys[256] = "";
 		struct result *result;

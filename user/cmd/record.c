@@ -82,9 +82,6 @@ static int run_record(const struct arguments *arguments, struct error *error)
 	int err = source__parse(&source, arguments, error);
 	u32 wants = DEFAULT_KEEP | (source__is_live(&source) ? 0 : CARRIED_KEEP);
 
-	/* c2c and numa need to know who touched an address. */
-	if (source.live.keep & KEEP_DATA_ADDRESS)
-		wants |= KEEP_TID | KEEP_CPU;
 	err = err ?: open_output(&file, path, error);
 	err = err ?: source__open(&source, 0, wants, error);
 	err = err ?: source__run(&source, error);
@@ -94,8 +91,8 @@ static int run_record(const struct arguments *arguments, struct error *error)
 		if (source.profile->keep & KEEP_IP)
 			symbols__list_hot_functions(source.symbols, source.profile,
 						    MAX_HOT_FUNCTIONS);
-		err = store__save(source.profile, &file, error) ?:
-								  output_file__commit(&file, error);
+		err = store__save(source.profile, &file, error);
+		err = err ?: output_file__commit(&file, error);
 		if (!err)
 			print_summary(source.profile, named ? path : "standard output");
 		err = source__status(&source, err);

@@ -53,7 +53,9 @@ static size_t place_with(struct grid *grid, const size_t *natural, struct name_r
 
 		column->width = natural[i];
 		if (column->flexible && !column->hidden) {
-			column->width = MIN(natural[i], allowed);
+			column->width =
+				MIN(natural[i],
+				    MAX(allowed, MIN(strlen(column->heading), 2 * allowed)));
 			allowed = room.other;
 		}
 	}
