@@ -43,6 +43,10 @@ def ops():
     ]
 
 
+def vfs_read(guest):
+    return int(guest.run("/opt/busybox grep -m1 ' vfs_read$' /proc/kallsyms").stdout.split()[0], 16)
+
+
 def joint(report):
     return by(report, "sym", "ip", "op", "mem", "tlb", "snoop", "locked")
 
@@ -105,22 +109,21 @@ def test_perf_mem_gives_the_columns_that_it_supports(guest):
 def test_a_pipe_of_ops_and_fetches(guest):
     at = workload("inject").address
     records = guest.records(
-        3 * branch(at("alpha"), brn_misp=1), 2 * fetch(at("beta"), ic_miss=1, fetch_lat=33)
+        3 * branch(at("alpha"), brn_misp=1),
+        op(guest.once(vfs_read)),
+        2 * fetch(at("beta"), ic_miss=1, fetch_lat=33),
     )
     guest.run(f"{PERF} -R -e ibs_op/cnt_ctl=1/ -e ibs_fetch// -o - -- inject {records} >pipe.data")
     report = guest.run("ibsprof report --format json -i - < <(/opt/busybox cat pipe.data)").json()
     assert report["event"] == "op" and by(report, "sym")["alpha"]["br_miss"] == 3
-    assert report["period_unit"] == "ops"
+    assert report["period_unit"] == "ops" and by(report, "sym")["vfs_read"]["samples"] == 1
     row = by(guest.json("report -e fetch -i pipe.data"), "sym")["beta"]
     assert (row["samples"], row["ic_miss"], row["fetch_lat_avg"]) == (2, 2, 33)
 
 
 @guests()
 def test_stacks_equal_the_live_ones(guest):
-    in_kernel = int(
-        guest.run("/opt/busybox grep -m1 ' vfs_read$' /proc/kallsyms").stdout.split()[0], 16
-    )
-    command = f"inject {guest.records(3 * op(workload('inject').address('alpha')), op(in_kernel))}"
+    command = f"inject {guest.records(3 * op(workload('inject').address('alpha')), op(guest.once(vfs_read)))}"
     folded = "ibsprof export --format folded --weight samples"
     live = guest.run(f"{folded} -g -- {command}").stdout
     imported = guest.run(

@@ -34,6 +34,7 @@ static void read_build_id(struct recording *recording, u16 misc, struct cursor *
 	if (!(misc & PERF_RECORD_MISC_EXT_RESERVED))
 		id.size = is_zero(id.bytes + 8, 12) ? 8 : is_zero(id.bytes + 16, 4) ? 16 : 20;
 	path = cursor__text(body);
+	recording->has_build_ids = true;
 	if (!body->overrun && id.size <= sizeof(id.bytes) && !is_zero(id.bytes, sizeof(id.bytes)) &&
 	    (mode == PERF_RECORD_MISC_KERNEL || mode == PERF_RECORD_MISC_USER))
 		symbols__expect_build_id(recording->symbols, path, mode == PERF_RECORD_MISC_KERNEL,

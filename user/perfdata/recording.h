@@ -51,6 +51,7 @@ struct recording {
 	char first_program[16];	       /* the name of the first that was executed */
 	ARRAY(struct cpu_place) cpus;
 	u64 features_read; /* a bit for each */
+	bool has_build_ids;
 	bool names_pmus;
 	u32 op_pmu, fetch_pmu; /* 0 if the machine had none */
 	bool borrows_machine;  /* the header is lost, and this machine's PMUs and CPU stand in */

@@ -4,8 +4,11 @@
 
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/utsname.h>
+#include "symbols/build_id.h"
 
 #define MISC_DROPPED_BY_BPF (1 << 15)
+#define KERNEL_IMAGE "[kernel.kallsyms]"
 #define MODEL_MODULE "[ibs_model]" /* of the tests' guests */
 
 bool perf_sideband__changes_names(u32 type)
@@ -38,6 +41,22 @@ static void read_file_identity(struct record *record, struct mapping_event *even
 	event->generation = cursor__u64(body);
 }
 
+/* A pipe has no build ids, but the same release on the same host is the same kernel. */
+static void identify_kernel(struct recording *recording)
+{
+	const struct origin *origin = &recording->origin;
+	struct build_id running;
+	struct utsname here;
+
+	recording->has_build_ids = true;
+	if (!origin->host || !origin->kernel || uname(&here) ||
+	    strcmp(origin->host, here.nodename) != 0 || strcmp(origin->kernel, here.release) != 0)
+		return;
+	running = build_id__from_sysfs("/sys/kernel/notes");
+	if (running.size)
+		symbols__expect_build_id(recording->symbols, KERNEL_IMAGE, true, &running);
+}
+
 static void read_mapping(struct recording *recording, struct record *record, u64 time)
 {
 	u16 mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
@@ -61,6 +80,9 @@ static void read_mapping(struct recording *recording, struct record *record, u64
 	if (mode == PERF_RECORD_MISC_KERNEL) {
 		event.pid = -1;
 		recording->origin.modelled |= !strcmp(event.path, MODEL_MODULE);
+		if (!recording->has_build_ids && !event.build_id.size &&
+		    !strncmp(event.path, KERNEL_IMAGE, strlen(KERNEL_IMAGE)))
+			identify_kernel(recording);
 	}
 	if (!body->overrun && event.length && mode != PERF_RECORD_MISC_GUEST_KERNEL &&
 	    mode != PERF_RECORD_MISC_GUEST_USER)
