@@ -86,12 +86,15 @@ test-sanitize:
 
 # That guest runs Debian 13's programs, so ibsprof is built there, by its compilers and libraries.
 NEWEST_PACKAGES := tmux curl procps binutils
+# The newest perf brings a newer elfutils, whose headers must match.
+NEWEST_BACKPORTS := --no-install-recommends -t trixie-backports libdebuginfod-dev
 
 test-newest: test-deps
 	@scripts/install-packages debootstrap
 	@$(MAKE) -s $(PARALLEL) all workloads
 	@tree=$$($(HARNESS) harness.prepare newest) && tests/vm/model/in-tree "$$tree" sh -c \
-		'scripts/install-packages $(BUILD_PACKAGES) $(NEWEST_PACKAGES) && \
+		'apt-get -qq install $(NEWEST_BACKPORTS) >/dev/null && \
+		 scripts/install-packages $(BUILD_PACKAGES) $(NEWEST_PACKAGES) && \
 		 make -s -j$(JOBS) BUILD=$(BUILD)/newest'
 	@$(RETURN_BUILD)
 	@$(PYTEST) --kernel=newest $(if $(filter tests,$(T)),tests/vm,$(T))
