@@ -93,7 +93,7 @@ test-newest: test-deps
 	@scripts/install-packages debootstrap
 	@$(MAKE) -s $(PARALLEL) all workloads
 	@tree=$$($(HARNESS) harness.prepare newest) && tests/vm/model/in-tree "$$tree" sh -c \
-		'apt-get -qq install $(NEWEST_BACKPORTS) >/dev/null && \
+		'apt-get -qq -o Dpkg::Use-Pty=0 install $(NEWEST_BACKPORTS) >/dev/null && \
 		 scripts/install-packages $(BUILD_PACKAGES) $(NEWEST_PACKAGES) && \
 		 make -s -j$(JOBS) BUILD=$(BUILD)/newest'
 	@$(RETURN_BUILD)

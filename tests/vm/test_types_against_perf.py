@@ -12,7 +12,7 @@ NOT_NAMED = ("(unknown)", "(stack operation)", "(stack canary)")
 
 def named_by_perf(guest):
     """How many samples of each function perf gives a type."""
-    text = guest.run("perf mem report --stdio -q -n -t ';' -s sym,typeoff").stdout
+    text = guest.run("perf mem report --stdio -q -n --field-separator=';' -s sym,typeoff").stdout
     named = {}
     for line in filter(lambda line: ";" in line, text.splitlines()):
         _, samples, function, typeoff = (cell.strip() for cell in line.split(";")[:4])
