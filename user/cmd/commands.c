@@ -5,18 +5,6 @@
 #include <string.h>
 #include "base/text.h"
 
-#pragma weak annotate_command
-#pragma weak top_command
-#pragma weak record_command
-#pragma weak diff_command
-#pragma weak export_command
-#pragma weak c2c_command
-#pragma weak numa_command
-#pragma weak dump_command
-#pragma weak serve_command
-#pragma weak doctor_command
-#pragma weak manual_command
-
 static const struct command *const commands[] = {
 	&report_command, &annotate_command, &top_command,    &record_command,
 	&diff_command,	 &export_command,   &c2c_command,    &numa_command,
@@ -25,11 +13,7 @@ static const struct command *const commands[] = {
 
 const struct command *commands__at(size_t index)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
-		if (commands[i] && !index--)
-			return commands[i];
-	}
-	return NULL;
+	return index < ARRAY_SIZE(commands) ? commands[index] : NULL;
 }
 
 int commands__find(const char *name, const struct command **command, struct error *error)
