@@ -198,6 +198,29 @@ TEST(a_recursive_function_counts_once_with_its_callees)
 	profile__free(profile);
 }
 
+TEST(a_pid_carries_the_name_that_it_mostly_had)
+{
+	struct profile *profile = op_profile__new(KEEP_PID | KEEP_COMM);
+	struct view view = { 0 };
+	struct result *result;
+	struct label label;
+
+	for (int i = 0; i < 5; i++) {
+		struct context context = { .pid = 7, .comm = i ? "server" : "sh" };
+
+		op_profile__add(
+			profile,
+			(struct row_key){ .context = profile__intern_context(profile, &context) },
+			0, 0);
+	}
+	result = run(profile, &view, "pid");
+	result__label(result, result->groups, fields__find(&result->plan.dimensions, "comm"),
+		      &label);
+	assert_string_equal(label.text, "server");
+	finish(result, &view);
+	profile__free(profile);
+}
+
 #define ID "3f2a9c81d0be00000000000000000000000000000000000000000000000000ff"
 
 TEST(cgroup_paths_name_containers_and_units)
@@ -232,6 +255,7 @@ int main(void)
 		cmocka_unit_test(a_limit_gives_the_first_rows_of_the_whole_order),
 		cmocka_unit_test(ties_go_by_key_and_equal_names_stay_apart),
 		cmocka_unit_test(a_recursive_function_counts_once_with_its_callees),
+		cmocka_unit_test(a_pid_carries_the_name_that_it_mostly_had),
 		cmocka_unit_test(cgroup_paths_name_containers_and_units),
 	};
 

@@ -89,6 +89,7 @@ def test_filters_leave_the_denominator_alone(guest, ibsprof, saved):
         "--where 'op=load,tlb!=l1' --sym 'b*'": {"beta": 5},
         f"--where ip={address:x}": {"alpha": 10},
         "--sym alpha --sym delta --dso inject --comm 'inj*'": {"alpha": 60, "delta": 15},
+        "--sym 'alpha\r\n delta\r'": {"alpha": 60, "delta": 15},
         "--sym alph": {},
     }.items():
         report = ibsprof.json(f"{saved} {options}")

@@ -2,6 +2,7 @@
 /* Matching dimension values against patterns. */
 #include "query/filter.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <string.h>
 
@@ -15,9 +16,9 @@ static bool part_matches(const char *start, size_t length, const char *name, boo
 	bool matches;
 	char *part;
 
-	for (; length && *start == ' '; length--)
+	for (; length && isspace((u8)*start); length--)
 		start++;
-	while (length && start[length - 1] == ' ')
+	while (length && isspace((u8)start[length - 1]))
 		length--;
 	part = xstrndup(start, length);
 	/* "find" also stands for C++'s "find(int)". */
@@ -37,7 +38,7 @@ static bool list_matches(const char *pattern, const char *name, bool any_case)
 	/* A comma inside brackets belongs to a name, as in f(int, int). */
 	for (const char *at = pattern;; at++) {
 		depth += (*at == '(' || *at == '<') - (*at == ')' || *at == '>');
-		if (*at && (*at != ',' || depth > 0))
+		if (*at && *at != '\n' && (*at != ',' || depth > 0))
 			continue;
 		if (part_matches(start, at - start, name, any_case))
 			return true;

@@ -180,10 +180,35 @@ struct row_key result__sample_key(const struct result *result, const struct grou
 	return member__key(result->profile, group->members[0]);
 }
 
+/* One pid has several names if it ran exec. A weighted majority vote finds the prevailing one. */
+static struct row_key prevailing_key(const struct result *result, const struct group *group,
+				     const struct column *column)
+{
+	struct row_key leader = result__sample_key(result, group);
+	u64 lead = 0;
+
+	for (u32 i = 0; i < group->nr_members; i++) {
+		const struct row *row = profile__row(result->profile, group->members[i].row);
+
+		if (column__key(column, result->profile, &row->key) ==
+		    column__key(column, result->profile, &leader)) {
+			lead += row->sums.samples;
+		} else if (row->sums.samples > lead) {
+			lead = row->sums.samples - lead;
+			leader = row->key;
+		} else {
+			lead -= row->sums.samples;
+		}
+	}
+	return leader;
+}
+
 void result__label(const struct result *result, const struct group *group,
 		   const struct field *dimension, struct label *out)
 {
-	struct row_key key = result__sample_key(result, group);
+	struct row_key key = dimension->carried && dimension->column->keep == KEEP_COMM ?
+				     prevailing_key(result, group, dimension->column) :
+				     result__sample_key(result, group);
 
 	column__label(dimension->column, result->profile, &key, out);
 }
