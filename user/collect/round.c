@@ -156,6 +156,8 @@ void watch__make_round(struct watch *watch, struct batch *batch)
 		batch->troubles.amounts[TROUBLE_RATE_LOWERED] = limit;
 	watch->max_sample_rate = limit;
 	watch__restart_silent_cpus(watch, batch);
-	if (!batch->last)
-		watch__govern(watch, watch__follow_hotplug(watch, batch));
+	if (batch->last)
+		return;
+	watch__govern(watch, watch__follow_hotplug(watch, batch));
+	batch->troubles.amounts[TROUBLE_OVER_BUDGET] = governor__is_helpless(&watch->governor);
 }

@@ -52,6 +52,10 @@ static const struct wording {
 		"so compare periods, not sample counts, across time.",
 		true,
 	},
+	[TROUBLE_OVER_BUDGET] = {
+		"The overhead exceeded --max-overhead", "for ", " s",
+		"and a longer period would not help: following processes or answering requests costs more than that.",
+	},
 };
 
 void troubles__add(struct troubles *to, const struct troubles *from)

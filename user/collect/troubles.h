@@ -16,6 +16,7 @@ enum trouble {
 	TROUBLE_EVENTS_LOST,   /* records */
 	TROUBLE_SLOW_READER,   /* samples folded */
 	TROUBLE_SLOWED,	       /* the governor's factor */
+	TROUBLE_OVER_BUDGET,   /* seconds */
 	NR_TROUBLES
 };
 
