@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The collector's decisions, on machines and loads that are made up. */
+#include "unit.h"
+#include "base/clock.h"
+#include "collect/governor.h"
+#include "collect/plan.h"
+
+#define GIGAHERTZ 1000000000ULL
+
+static struct machine zen4_with(u32 nr_cpus)
+{
+	struct machine machine = {
+		.family = 0x19,
+		.model = 0x11,
+		.caps = 0xbff,
+		.op_pmu = 11,
+		.fetch_pmu = 10,
+		.cycles_per_second = 3 * GIGAHERTZ,
+		.nr_possible_cpus = 2 * nr_cpus,
+		.max_sample_rate = 100000,
+	};
+
+	for (u32 i = 0; i < nr_cpus; i++)
+		*array__push(&machine.online) = 2 * i;
+	return machine;
+}
+
+TEST(the_default_rate_shrinks_with_the_machine)
+{
+	static char *const command[] = { "true", NULL };
+	struct machine small = zen4_with(8), large = zen4_with(1000);
+	struct collect_config config = { 0 };
+	struct error error;
+	struct plan plan;
+
+	assert_int_equal(plan__make(&plan, &config, &small, &error), 0);
+	assert_int_equal(plan.streams[STREAM_MAIN].period, 3 * GIGAHERTZ / 1000);
+	assert_int_equal(plan__make(&plan, &config, &large, &error), 0);
+	assert_int_equal(plan.streams[STREAM_MAIN].period, 3 * GIGAHERTZ / 50);
+	assert_int_equal(plan.capacities[TABLE_COUNTS], 131072);
+	config.command = command;
+	assert_int_equal(plan__make(&plan, &config, &large, &error), 0);
+	assert_int_equal(plan.streams[STREAM_MAIN].period, 3 * GIGAHERTZ / 1000);
+	*array__push(&config.cpus) = 3;
+	assert_int_equal(plan__make(&plan, &config, &large, &error), -EINVAL);
+	array__free(&config.cpus);
+	machine__exit(&small);
+	machine__exit(&large);
+}
+
+TEST(full_tables_fit_the_memory_cap)
+{
+	struct machine machine = zen4_with(64);
+	struct collect_config config = { .keep = KEEP_STACK | KEEP_DATA };
+	u64 full[NR_TABLE_KINDS];
+	struct error error;
+	struct plan plan;
+
+	for (size_t megabytes = 4; megabytes <= 256; megabytes *= 2) {
+		config.max_kernel_bytes = megabytes << 20;
+		assert_int_equal(plan__make(&plan, &config, &machine, &error), 0);
+		for (int kind = 0; kind < NR_TABLE_KINDS; kind++)
+			full[kind] = 2ULL * plan.capacities[kind];
+		assert_in_range(plan__kernel_bytes(&plan, full), config.max_kernel_bytes / 3,
+				config.max_kernel_bytes);
+	}
+	config.table_size = 1 << 20;
+	assert_int_equal(plan__make(&plan, &config, &machine, &error), -EINVAL);
+	machine__exit(&machine);
+}
+
+/* Half a minute on one CPU, at 1,000 samples a second before any slowdown. */
+static void simulate(struct governor *governor, u64 fixed_ns, u64 ns_per_sample)
+{
+	for (int second = 0; second < 30; second++) {
+		u64 samples = 1000 / governor->slowdown;
+
+		governor__update(governor, NS_PER_SECOND, 1, fixed_ns + samples * ns_per_sample,
+				 samples);
+	}
+}
+
+TEST(the_governor_holds_the_budget_and_lets_go)
+{
+	struct governor governor = { .budget = 1, .slowdown = 1 };
+
+	simulate(&governor, 0, 20000); /* 2.25% at the full rate */
+	assert_int_equal(governor.slowdown, 4);
+	assert_true(governor.overhead < 1);
+	assert_false(governor__is_helpless(&governor));
+	simulate(&governor, 0, 0);
+	assert_int_equal(governor.slowdown, 1);
+}
+
+TEST(the_governor_does_not_go_blind_over_other_costs)
+{
+	struct governor governor = { .budget = 1, .slowdown = 1 };
+
+	simulate(&governor, 20 * NS_PER_MS, 0);
+	assert_in_range(governor.slowdown, 2, 16);
+	assert_true(governor__is_helpless(&governor));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(the_default_rate_shrinks_with_the_machine),
+		cmocka_unit_test(full_tables_fit_the_memory_cap),
+		cmocka_unit_test(the_governor_holds_the_budget_and_lets_go),
+		cmocka_unit_test(the_governor_does_not_go_blind_over_other_costs),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

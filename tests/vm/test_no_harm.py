@@ -1,0 +1,110 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What distorts the counts is noticed, and repaired where it can be."""
+
+from harness import KERNELS, by, guests, op, wait_until, workload
+
+PERIOD = 65536
+MAX_RATE = "/proc/sys/kernel/perf_event_max_sample_rate"
+
+
+def alpha():
+    return workload("inject").address("alpha")
+
+
+def noticed(report, words):
+    return any(words in notice for notice in report["notices"])
+
+
+@guests()
+def test_busy_and_idle_cpus_without_samples_raise_no_alarm(guest):
+    records = guest.records(op(alpha()))
+    report = guest.json(f"report -- inject cpu=0 {records} cpu=1 spin=2.5")
+    assert report["notices"] == [] and report["samples"]["counted"] == 1
+
+
+@guests(cpu="zen3")
+def test_a_silent_cpu_is_restarted(guest):
+    records = guest.records(op(alpha()))
+    script = (f"inject cpu=1 {records}; echo 1 >/proc/ibs_stall; "
+              f"until inject cpu=1 spin=0.5 {records} 2>/dev/null; do :; done; "
+              f"inject cpu=1 {records}")
+    guest.pattern(op(0xFFFFFFFF81000000), hz=50)
+    report = guest.json("report -- /opt/busybox sh -c", script)
+    assert by(report, "sym")["alpha"]["samples"] == 3
+    assert noticed(report, "erratum 1285")
+
+
+@guests(kernel=KERNELS)
+def test_cpus_are_followed_off_and_on_line(guest):
+    guest.discard()
+    online = "/sys/devices/system/cpu/cpu1/online"
+    guest.write(online, "0")
+    records = guest.records(op(alpha()))
+    # The first process to be sampled may have begun before the CPU's events, and so have no names.
+    come = (f"echo 1 >{online}; until inject cpu=1 {records} 2>/dev/null; do :; done; "
+            f"inject cpu=1 {records}")
+    report = guest.json("report -s sym,cpu -- /opt/busybox sh -c", f"{come}; echo 0 >{online}; {come}")
+    assert report["samples"]["counted"] == 4 and by(report, "sym", "cpu")["alpha", 1]["samples"] >= 2
+    assert noticed(report, "came online")
+
+
+@guests()
+def test_throttling_and_a_lowered_limit(guest):
+    guest.discard()
+    # The kernel refuses a new limit while its own adjustment is off.
+    guest.write("/proc/sys/kernel/perf_cpu_time_max_percent", "99")
+    records = guest.records(200 * op(alpha()))
+    report = guest.json("report -- /opt/busybox sh -c", f"echo 500 >{MAX_RATE}; inject {records}")
+    assert report["samples"]["counted"] == 200
+    assert noticed(report, "throttled") and noticed(report, "was lowered")
+
+
+@guests()
+def test_periods_are_scaled_for_a_shared_pmu(guest):
+    guest.pattern(op(), hz=200)
+    other = guest.start("ibsprof report -F samples,dso")
+    guest.wait_for_samples()
+    report = guest.json(f"report -c {PERIOD} -F samples,period,dso -a -- inject spin=1")
+    assert "shared" in other.interrupt().stderr and noticed(report, "shared")
+    samples, period = (sum(row[name] for row in report["rows"]) for name in ("samples", "period"))
+    assert period > 1.2 * samples * PERIOD
+
+
+@guests()
+def test_samples_that_the_kernel_skips_are_estimated(guest):
+    guest.pattern(op(), hz=500)
+    report = guest.json(f"report -c {PERIOD} -F samples,dso -a -- map_calls 1")
+    skipped = guest.delivered().op - report["samples"]["counted"]
+    (notice,) = (notice for notice in report["notices"] if "skipped" in notice)
+    estimate = int(notice.split("about ")[1].split(")")[0].replace(",", ""))
+    assert skipped / 2 <= estimate <= skipped + 2
+
+
+@guests()
+def test_nothing_stays_in_the_kernel_after_a_kill(guest):
+    guest.pattern(op(), hz=50)
+    job = guest.start("ibsprof report -- inject sleep=600")
+    guest.wait_for_samples()
+    assert "ibsprof_op" in guest.run("bpftool prog").stdout
+    job.kill()
+    wait_until(lambda: "ibsprof" not in guest.run("bpftool prog").stdout)
+    wait_until(lambda: "counts_" not in guest.run("bpftool map").stdout)
+
+
+@guests()
+def test_missing_requirements_come_with_their_cures(guest):
+    guest.discard()
+    report = "ibsprof report -d 0.1"
+    two = "setpriv --bounding-set=-all,+bpf,+perfmon"
+    assert "CAP_BPF" in guest.run(f"setpriv --bounding-set=-all {report}", status=1).stderr
+    guest.write("/proc/sys/kernel/perf_event_paranoid", "3")
+    assert "perf_event_paranoid=2" in guest.run(f"{two} {report}", status=1).stderr
+    guest.write("/proc/sys/kernel/perf_event_paranoid", "2")
+    records = guest.records(op(alpha()))
+    assert "alpha" in guest.run(f"{two} ibsprof report -- inject {records}").stdout
+    hidden = f"unshare -m /opt/busybox sh -c 'mount -t tmpfs none /sys/kernel/btf; {report}'"
+    assert "CONFIG_DEBUG_INFO_BTF" in guest.run(hidden, status=1).stderr
+    guest.run("/opt/busybox mount -t securityfs none /sys/kernel/security")
+    guest.write("/sys/kernel/security/lockdown", "confidentiality")
+    assert "lockdown=integrity" in guest.run(report, status=1).stderr
+    assert guest.json("doctor", status=1)["can_sample"] is False
