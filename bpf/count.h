@@ -109,7 +109,7 @@ static __always_inline void add_to_overflow(struct sums *to, const struct sums *
 					    union outcome outcome)
 {
 	to->samples++;
-	to->period += from->period;
+	to->period += from->period + settings.usual_period;
 	to->latency += outcome.has_latency ? from->latency : 0;
 	to->tlb_latency += from->tlb_latency;
 	to->tag_to_retire += from->tag_to_retire;
@@ -183,7 +183,7 @@ static __always_inline void count_sample(const struct visit *visit, const struct
 	};
 
 	value.first_seen = 0;
-	ibs_sample_sums(sample, visit->period, &value.sums);
+	ibs_sample_sums(sample, visit->period - settings.usual_period, &value.sums);
 	if (settings.keep_tid)
 		key.tid = task_tid(visit->task);
 	if (settings.keep_cpu)

@@ -82,6 +82,8 @@ struct cpu_slot {
 
 /* Fixed before loading, so that the verifier removes the code that is not needed. */
 struct settings {
+	/* Tables hold a period as its difference from this, which mostly saves an atomic add. */
+	__u64 usual_period;
 	__u32 quirks;
 	__u32 key_size, value_size;
 	__u32 min_latency;

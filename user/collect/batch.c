@@ -40,6 +40,7 @@ bool batch__next_entry(const struct batch *batch, size_t *offset, struct batch_e
 	} else {
 		memcpy(&entry->key, key, header.key_size);
 		memcpy(&entry->value, key + header.key_size, header.value_size);
+		entry->value.sums.period += entry->value.sums.samples * batch->usual_period;
 	}
 	return true;
 }

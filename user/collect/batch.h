@@ -17,6 +17,7 @@ struct batch {
 	bool drained, last;
 	u64 duration_ns;
 	struct bytes entries;
+	u64 usual_period; /* as in struct settings */
 	struct tally tallies[NR_STREAMS];
 	double period_scales[NR_STREAMS]; /* above 1 for time off the PMU */
 };

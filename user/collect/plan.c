@@ -247,5 +247,6 @@ int plan__make(struct plan *plan, const struct collect_config *config,
 		return err;
 	plan__fill_settings(plan);
 	err = plan__choose_rates(plan, error);
+	plan->settings.usual_period = plan->streams[STREAM_MAIN].period;
 	return err ? err : plan__size(plan, error);
 }

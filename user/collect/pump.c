@@ -11,7 +11,8 @@
 #include "collect/sideband.h"
 
 #define DRAIN_INTERVAL_NS NS_PER_SECOND
-#define REST_MS 5 /* between wake-ups, which a fork storm would otherwise multiply */
+#define REST_MS 5	  /* between wake-ups, which a fork storm would otherwise multiply */
+#define FRUGAL_REST_MS 50 /* under a bound on the overhead */
 #define MAX_QUEUED_BYTES (64UL << 20)
 
 int pump__init(struct pump *pump, struct events *events, struct error *error)
@@ -98,6 +99,7 @@ static void pump__drain(struct pump *pump)
 	struct batch *batch = xcalloc(1, sizeof(*batch));
 
 	batch->drained = true;
+	batch->usual_period = pump->events->plan->settings.usual_period;
 	batch->last = pump->stopping;
 	watch__read_events(&pump->watch);
 	batch->time = clock__now();
@@ -133,6 +135,7 @@ static int pump__work(struct pump *pump)
 static void *pump__run(void *argument)
 {
 	struct pump *pump = argument;
+	int rest_ms = pump->events->plan->config->max_overhead > 0 ? FRUGAL_REST_MS : REST_MS;
 	struct pollfd sources[] = {
 		{ .fd = pump->stop_fd, .events = POLLIN },
 		{ .fd = pump->events->epoll_fd, .events = POLLIN },
@@ -142,9 +145,9 @@ static void *pump__run(void *argument)
 	for (;;) {
 		int wait_ms = pump__work(pump);
 
-		if (poll(sources, 1, REST_MS) > 0)
+		if (poll(sources, 1, rest_ms) > 0)
 			return NULL;
-		poll(sources, ARRAY_SIZE(sources), MAX(wait_ms - REST_MS, 0));
+		poll(sources, ARRAY_SIZE(sources), MAX(wait_ms - rest_ms, 0));
 	}
 }
 
