@@ -7,6 +7,7 @@ import os
 import random
 import re
 import shutil
+import struct
 import tempfile
 from pathlib import Path
 
@@ -14,7 +15,8 @@ import pytest
 from recorded import recording
 
 from harness import Binary, by, fetch, load, needs_root, op, run, workload
-from harness.perf_file import FETCH_PMU, Event
+from harness.perf_file import FETCH_PMU, Event, as_file, build_id_of, record
+from harness.perf_file import text as padded
 
 FIXED = "-fno-pie -no-pie"
 PROGRAM = """
@@ -52,7 +54,9 @@ def program(compile_workload):
 
 
 def annotate(ibsprof, program, samples, options="", **more):
-    return ibsprof.json(f"annotate {options} -i", recording(ibsprof.folder, program, samples, **more))
+    return ibsprof.json(
+        f"annotate {options} -i", recording(ibsprof.folder, program, samples, **more)
+    )
 
 
 def on_entry(ibsprof, program, function="chase", options=""):
@@ -102,7 +106,9 @@ def ascii_source(file, line):
 def without_style(text):
     """What two disassemblers of one syntax agree on: the mnemonic's stem, and the registers."""
     mnemonic, _, operands = text.partition(" ")
-    registers = re.findall(r"\b(?:[re]?[abcd]x|[re]?[sd]i|[re]?[sbi]p|r\d+[dwb]?|[abcd]l)\b", operands)
+    registers = re.findall(
+        r"\b(?:[re]?[abcd]x|[re]?[sd]i|[re]?[sbi]p|r\d+[dwb]?|[abcd]l)\b", operands
+    )
     return re.sub(r"^(mov|cmp|add|sub|test|cvtsi2sd)[bwlq]$", r"\1", mnemonic), registers
 
 
@@ -124,7 +130,9 @@ def test_the_disassembly_is_objdumps(ibsprof, syntax):
 
 def test_32_bit_code(ibsprof, compile_workload):
     source = "int total; void _start(void) { for (;;) __atomic_fetch_add(&total, 5, 0); }"
-    program = compile_workload(source, f"-m32 -nostdlib -static {FIXED} -Wl,-Ttext-segment=0x400000")
+    program = compile_workload(
+        source, f"-m32 -nostdlib -static {FIXED} -Wl,-Ttext-segment=0x400000"
+    )
     rows = on_entry(ibsprof, program, "_start")["rows"]
     assert [int(row["ip"], 16) for row in rows] == [at for at, _ in program.instructions("_start")]
     assert rows[0]["instruction"].startswith("lock add") and rows[0]["line"] == 1
@@ -134,7 +142,11 @@ def test_32_bit_code(ibsprof, compile_workload):
 def skewed(ibsprof, program):
     """Many cheap loads of the value, and a few dear ones of the pointer."""
     value, following = (program.instruction("chase", at) for at in (r" \(%r..\),", r"0x8\("))
-    samples = [*97 * load(value), *2 * load(following, "dram", miss_lat=400), load(following, "l2", miss_lat=9)]
+    samples = [
+        *97 * load(value),
+        *2 * load(following, "dram", miss_lat=400),
+        load(following, "l2", miss_lat=9),
+    ]
     recording(ibsprof.folder, program, samples)
     return hex(value), hex(following)
 
@@ -150,7 +162,9 @@ def test_a_rare_slow_load_stands_out_beside_a_frequent_fast_one(ibsprof, skewed)
     assert report["function"]["samples"] == sum(row["samples"] for row in report["rows"]) == 100
 
     text = ibsprof("annotate -i perf.data").stdout
-    assert re.search(rf"^ +3\.0% +100\.0% +3 .*\* {following[2:]}.*# node\.next$", text, re.MULTILINE)
+    assert re.search(
+        rf"^ +3\.0% +100\.0% +3 .*\* {following[2:]}.*# node\.next$", text, re.MULTILINE
+    )
     assert "sink += worth(node);" in text or "return node->value * 3;" in text
     assert "inlined worth (chaser.c:7) < tally (chaser.c:11) < chase (chaser.c:16)" in text
     assert "\x1b" not in text and max(map(len, text.splitlines())) <= 100
@@ -172,7 +186,9 @@ def test_csv_has_the_json_rows(ibsprof, skewed):
     rows = list(csv.DictReader(io.StringIO(ibsprof("annotate --format csv -i perf.data").stdout)))
     keys = ("ip", "instruction", "samples", "line")
     expected = ibsprof.json("annotate -i perf.data")["rows"]
-    assert [[row[key] for key in keys] for row in rows] == [[str(row[key]) for key in keys] for row in expected]
+    assert [[row[key] for key in keys] for row in rows] == [
+        [str(row[key]) for key in keys] for row in expected
+    ]
 
 
 def test_cold_stretches_are_folded(ibsprof, program):
@@ -192,7 +208,10 @@ def test_a_fetch_inside_an_instruction_keeps_its_own_row(ibsprof, program):
     start = program.address("lengthy")
     samples = [fetch(start), *2 * fetch(start + 1, ic_miss=1, fetch_lat=50)]
     rows = annotate(ibsprof, program, samples, event=Event(FETCH_PMU, name="ibs_fetch//"))["rows"]
-    assert [(row["offset"], row["samples"], row["ic_miss"]) for row in rows[:2]] == [(0, 1, 0), (1, 2, 2)]
+    assert [(row["offset"], row["samples"], row["ic_miss"]) for row in rows[:2]] == [
+        (0, 1, 0),
+        (1, 2, 2),
+    ]
     assert rows[0]["instruction"] and rows[1]["instruction"] is None
     assert "inside an instruction" in ibsprof("annotate -i perf.data").stdout
 
@@ -200,14 +219,25 @@ def test_a_fetch_inside_an_instruction_keeps_its_own_row(ibsprof, program):
 def test_choosing_the_function(ibsprof, compile_workload, tmp_path):
     twin = "static __attribute__((noinline)) void twin(int n) { for (volatile int i = 0; i < n;) i++; }"
     (tmp_path / "other.c").write_text(f"{twin} void other(int n) {{ twin(n); }}")
-    program = compile_workload(f"{twin} int main(int n) {{ twin(n); }}", FIXED, tmp_path / "other.c", name="twins")
-    cold, hot = (int(line.split()[0], 16) for line in run("nm", program).stdout.splitlines() if "twin" in line)
+    program = compile_workload(
+        f"{twin} int main(int n) {{ twin(n); }}", FIXED, tmp_path / "other.c", name="twins"
+    )
+    cold, hot = (
+        int(line.split()[0], 16)
+        for line in run("nm", program).stdout.splitlines()
+        if "twin" in line
+    )
     recording(tmp_path, program, [cold, hot, hot, *3 * [program.address("main")]])
 
     def chosen(name):
         return int(ibsprof.json(f"annotate {name} -i perf.data")["function"]["ip"], 16)
 
-    assert [chosen(""), chosen("twin"), chosen("tw*"), chosen(hex(cold + 1))] == [program.address("main"), hot, hot, cold]
+    assert [chosen(""), chosen("twin"), chosen("tw*"), chosen(hex(cold + 1))] == [
+        program.address("main"),
+        hot,
+        hot,
+        cold,
+    ]
     assert f"twin in twins at {hex(cold)}" in ibsprof("annotate twin -i perf.data").stderr
     assert "Did you mean 'twin'?" in ibsprof("annotate twon -i perf.data", status=1).stderr
     assert "pass the filters" in ibsprof("annotate twin --dso libc -i perf.data", status=1).stderr
@@ -216,9 +246,16 @@ def test_choosing_the_function(ibsprof, compile_workload, tmp_path):
 
 def test_a_saved_profile_gives_the_same_without_the_binary(ibsprof, compile_workload):
     program = compile_workload(PROGRAM, FIXED)
-    samples = [load(at, "dram", miss_lat=n) for n, (at, _) in enumerate(program.instructions("chase"))]
+    samples = [
+        load(at, "dram", miss_lat=n) for n, (at, _) in enumerate(program.instructions("chase"))
+    ]
     recording(ibsprof.folder, program, samples)
-    views = ["annotate", "annotate -M intel --format csv", "annotate --format json", "report -s srcline,field"]
+    views = [
+        "annotate",
+        "annotate -M intel --format csv",
+        "annotate --format json",
+        "report -s srcline,field",
+    ]
     before = [ibsprof(f"{view} -i perf.data").stdout for view in views]
     ibsprof("record -o saved.ibs -i perf.data")
     shutil.rmtree(program.path.parent)
@@ -234,16 +271,77 @@ def test_a_separate_debug_file_and_none(ibsprof, program, tmp_path):
 
     (tmp_path / "chaser.debug").unlink()
     report = on_entry(ibsprof, Binary(tmp_path / "chaser"))
-    assert [row["instruction"] for row in report["rows"]] == [row["instruction"] for row in expected]
+    assert [row["instruction"] for row in report["rows"]] == [
+        row["instruction"] for row in expected
+    ]
     assert any("build it with -g" in notice for notice in report["notices"])
+
+
+def test_dwarf_from_debuginfod(ibsprof, program, tmp_path):
+    served = tmp_path / "server/buildid" / build_id_of(program).hex()
+    served.mkdir(parents=True)
+    run("objcopy --only-keep-debug", program, served / "debuginfo")
+    run("objcopy --strip-debug", program, tmp_path / "chaser")
+    recording(tmp_path, tmp_path / "chaser", [program.address("chase")])
+    settings = {
+        "DEBUGINFOD_URLS": f"file://{tmp_path}/server",
+        "DEBUGINFOD_CACHE_PATH": f"{tmp_path}/cache",
+    }
+    rows = ibsprof.json("annotate -i perf.data", env=settings)["rows"]
+    assert "node.next" in [row["field"] for row in rows]
+
+
+KERNEL = """
+struct page { long flags, count; };
+__attribute__((section(".text.unlikely"))) void _text(void) {}
+long page_count(const struct page *page) { return page->count; }
+void _etext(void) {}
+"""
+
+
+def test_another_kernel_comes_from_the_vmlinux_of_its_build(ibsprof, compile_workload, tmp_path):
+    flags = f"{FIXED} -mcmodel=kernel -nostdlib -Wl,-N,-e,_text,-Ttext=0xffffffff81000000,--section-start=.note.gnu.build-id=0xffffffff82000000"
+    vmlinux, other = (
+        compile_workload(KERNEL, flags, f"-Wl,--build-id=0x{20 * digits}")
+        for digits in ("12", "34")
+    )
+    event, moved, entry = Event(), 0x5000000, int(vmlinux.address("page_count"))
+    named = record(
+        67, struct.pack("<i20sI", -1, 20 * b"\x12", 20) + padded("[kernel.kallsyms]"), 1 | 1 << 15
+    )
+    (tmp_path / "perf.data").write_bytes(
+        as_file(
+            [event],
+            named,
+            event.kernel(0xFFFFFFFF81000000 + moved),
+            event.sample(load(entry + moved)),
+        )
+    )
+    cached = tmp_path / ".debug/.build-id/12" / (19 * "12") / "debug"
+    cached.parent.mkdir(parents=True)
+
+    def first_row(image):
+        shutil.copy(image, cached)
+        row = ibsprof.json("annotate -i perf.data", env={"HOME": str(tmp_path)})["rows"][0]
+        return [row[key] for key in ("ip", "samples", "instruction", "line", "field")]
+
+    assert first_row(vmlinux) == [hex(entry), 1, "mov 0x8(%rdi), %rax", 4, "page.count"]
+    assert first_row(other)[1:] == [1, None, None, None]
 
 
 def naming_source(compile_workload, path):
     return compile_workload(f'#line 1 "{path}"\nint main(void) {{ return 3; }}', FIXED)
 
 
-@pytest.mark.parametrize("kind, reason", [("fifo", "not a regular file"), ("device", "not a regular file"),
-                                          ("huge", "too large"), ("absent", "No such file")])
+@pytest.mark.parametrize(
+    "kind, reason",
+    [
+        ("fifo", "not a regular file"),
+        ("device", "not a regular file"),
+        ("huge", "too large"),
+        ("absent", "No such file"),
+    ],
+)
 def test_a_source_that_is_no_plain_file(ibsprof, compile_workload, tmp_path, kind, reason):
     source = tmp_path / "source.c"
     program = naming_source(compile_workload, source)
@@ -261,9 +359,16 @@ def test_a_source_that_is_no_plain_file(ibsprof, compile_workload, tmp_path, kin
 @needs_root
 @pytest.mark.parametrize(
     "folder_mode, file_mode, file_owner, shown",
-    [(0o755, 0o644, 0, True), (0o755, 0o600, 12345, True), (0o755, 0o640, 0, False), (0o700, 0o644, 0, False)],
+    [
+        (0o755, 0o644, 0, True),
+        (0o755, 0o600, 12345, True),
+        (0o755, 0o640, 0, False),
+        (0o700, 0o644, 0, False),
+    ],
 )
-def test_source_is_read_with_the_owners_rights(ibsprof, compile_workload, folder_mode, file_mode, file_owner, shown):
+def test_source_is_read_with_the_owners_rights(
+    ibsprof, compile_workload, folder_mode, file_mode, file_owner, shown
+):
     with tempfile.TemporaryDirectory(dir="/tmp") as folder:
         source = Path(folder, "source.c")
         source.write_text("the first line\n")
@@ -278,13 +383,17 @@ def test_source_is_read_with_the_owners_rights(ibsprof, compile_workload, folder
 
 
 def test_damaged_dwarf_costs_only_what_it_would_have_told(ibsprof, program, tmp_path):
-    sections = re.findall(r"\.debug_\w+ +PROGBITS +\w+ (\w+) (\w+)", run("readelf -SW", program).stdout)
+    sections = re.findall(
+        r"\.debug_\w+ +PROGBITS +\w+ (\w+) (\w+)", run("readelf -SW", program).stdout
+    )
     damaged, draw = Binary(tmp_path / "damaged"), random.Random(1)
     listing = program.instructions("chase")
     for _ in range(40):
         data = bytearray(program.path.read_bytes())
         for start, size in draw.choices(sections, k=4):
-            data[int(start, 16) + draw.randrange(int(size, 16))] = draw.choice([0, 255, draw.randrange(256)])
+            data[int(start, 16) + draw.randrange(int(size, 16))] = draw.choice(
+                [0, 255, draw.randrange(256)]
+            )
         damaged.path.write_bytes(data)
         rows = annotate(ibsprof, damaged, [op(listing[0].address)])["rows"]
         assert [int(row["ip"], 16) for row in rows] == [at for at, _ in listing]

@@ -21,7 +21,9 @@ BUILDS = [
 
 def fields_by_function(ibsprof, program, functions):
     addresses = [each.address for name in functions for each in program.instructions(name)]
-    report = ibsprof.json("report -s sym,ip,type,field -i", recording(ibsprof.folder, program, addresses))
+    report = ibsprof.json(
+        "report -s sym,ip,type,field -i", recording(ibsprof.folder, program, addresses)
+    )
     assert len(report["rows"]) == len(addresses)
     found = collections.defaultdict(dict)
     for row in report["rows"]:
@@ -40,7 +42,9 @@ def test_every_field_is_named_and_none_wrongly(ibsprof, compile_workload, compil
         named = {row["field"] for row in found[function].values()}
         if not required <= named <= allowed:
             problems[function] = {"missing": required - named, "wrong": named - allowed}
-        touching = {at.address for at in program.instructions(function) if accesses.accesses_memory(at)}
+        touching = {
+            at.address for at in program.instructions(function) if accesses.accesses_memory(at)
+        }
         assert found[function].keys() <= touching | absolute_accesses(program, function)
     assert len(expected) >= 10 and not problems
 
@@ -51,7 +55,13 @@ def absolute_accesses(program, function):
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_each_instruction_gets_the_member_at_its_own_offset(ibsprof, compile_workload, compiler):
-    offsets = {"node.key": 0, "node.next": 8, "node.value": 16, "node.weight": 20, "node.colour": 22}
+    offsets = {
+        "node.key": 0,
+        "node.next": 8,
+        "node.value": 16,
+        "node.weight": 20,
+        "node.colour": 22,
+    }
     functions = ["walk", "probe", "switched", "follow_without_variables"]
     program = accesses.build(compile_workload, compiler)
     found, checked = fields_by_function(ibsprof, program, functions), 0
@@ -95,9 +105,17 @@ def test_latency_by_field(ibsprof, compile_workload):
     program = accesses.build(compile_workload, "gcc", "-fno-pie -no-pie")
     following, value = (program.instruction("walk", rf" {at}\(") for at in ("0x8", "0x10"))
     blind = program.instruction("bytes_as_words", r"\(")
-    samples = [*3 * load(following, "dram", miss_lat=300), *5 * load(value, "l2", miss_lat=20), load(blind)]
-    report = ibsprof.json("report -s type,field --weight latency -i", recording(ibsprof.folder, program, samples))
-    assert {key: (row["samples"], row["overhead"]) for key, row in by(report, "type", "field").items()} == {
+    samples = [
+        *3 * load(following, "dram", miss_lat=300),
+        *5 * load(value, "l2", miss_lat=20),
+        load(blind),
+    ]
+    report = ibsprof.json(
+        "report -s type,field --weight latency -i", recording(ibsprof.folder, program, samples)
+    )
+    assert {
+        key: (row["samples"], row["overhead"]) for key, row in by(report, "type", "field").items()
+    } == {
         ("node", "node.next"): (3, 90),
         ("node", "node.value"): (5, 10),
         ("unknown", "unknown"): (1, 0),

@@ -7,7 +7,12 @@ from typing import NamedTuple
 from .paths import ROOT
 
 FOLDER = ROOT / "tests/workloads/types"
-SOURCES = {"gcc": "accesses.c", "clang": "accesses.c", "g++": "accesses.cc", "clang++": "accesses.cc"}
+SOURCES = {
+    "gcc": "accesses.c",
+    "clang": "accesses.c",
+    "g++": "accesses.cc",
+    "clang++": "accesses.cc",
+}
 
 
 class Expected(NamedTuple):

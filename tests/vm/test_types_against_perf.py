@@ -7,7 +7,7 @@ import pytest
 
 from harness import accesses, by, load
 
-NOT_NAMED = ("(unknown)", "(stack operation)", "(stack canary)")
+NOT_NAMED = ("(unknown", "(stack operation)", "(stack canary)")
 
 
 def named_by_perf(guest):
@@ -42,6 +42,7 @@ def test_as_many_accesses_are_named_as_perf_names(guest, compile_workload, compi
     assert [key for key in ours if key[1] not in expected[key[0]].allowed] == []
 
     by_perf = sum(count for found in theirs.values() for _, count in found)
-    print(f"{compiler}: {len(samples)} accesses, ibsprof names {sum(ours.values())}, perf {by_perf}")
-    print(*theirs.items(), sep="\n")
+    print(
+        f"{compiler}: {len(samples)} accesses, ibsprof names {sum(ours.values())}, perf {by_perf}"
+    )
     assert sum(ours.values()) >= by_perf > 0

@@ -51,8 +51,10 @@ static int run_annotate(const struct arguments *arguments, struct error *error)
 	err = err ?: output_file__open(&file, arguments__value(arguments, "output"), error);
 	err = err ?: source__load(&source, &view, KEEP_IP, error);
 	err = err ?: annotation__choose_function(source.profile, &view, name, &function, error);
-	if (!err)
+	if (!err) {
+		symbols__download_dwarf(source.symbols, source.profile, function);
 		symbols__list_function(source.symbols, source.profile, function);
+	}
 	err = err ?: annotation__new(source.profile, &view, function, &options, &annotation, error);
 	if (!err) {
 		presentation__attach(&how, file.stream);

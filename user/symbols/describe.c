@@ -58,7 +58,7 @@ static void describe_data(struct profile *profile, struct debug_info *info,
 		if (!type ||
 		    !type__find_part(type,
 				     (struct span){ (s64)(at->address - variable.start), 0, 1 },
-				     true, &part))
+				     PART_WITH_INDEXES, &part))
 			continue;
 		field = xasprintf("%s%s", profile__datum(profile, at->id)->symbol, part.path);
 		profile__datum(profile, at->id)->field = profile__string(profile, field);

@@ -18,6 +18,8 @@
  * yet. Without them it returns at once.
  */
 void symbols__describe(struct symbols *symbols, struct profile *profile);
+/* Asks debuginfod for the DWARF of @function's binary, if need be. This blocks. */
+void symbols__download_dwarf(struct symbols *symbols, const struct profile *profile, u32 function);
 /* Gives @function its listing, or one that says what is missing, unless it has instructions. */
 void symbols__list_function(struct symbols *symbols, struct profile *profile, u32 function);
 /* Likewise for the hot functions, hottest first, up to @limit of them. Needs KEEP_IP. */

@@ -155,6 +155,15 @@ static void list(struct symbols *symbols, struct profile *profile, u32 id, bool 
 	pool__exit(&draft.strings);
 }
 
+void symbols__download_dwarf(struct symbols *symbols, const struct profile *profile, u32 function)
+{
+	const struct dso *dso = profile__dso(profile, profile__function(profile, function)->dso);
+	struct binary *binary = symbols ? symbols__binary(symbols, dso) : NULL;
+
+	if (binary && binary->file && !elf_file__has_dwarf(binary->file))
+		symbols__download_debug_file(symbols, binary);
+}
+
 void symbols__list_function(struct symbols *symbols, struct profile *profile, u32 function)
 {
 	list(symbols, profile, function, true);

@@ -141,7 +141,8 @@ static bool place_in_variable(struct step *step, struct type *type, u64 start, c
 			     step->op->memory.width };
 
 	step->place->variable = name;
-	return type && !address->vague && type__find_part(type, span, false, &step->place->part);
+	return type && !address->vague &&
+	       type__find_part(type, span, PART_IN_VARIABLE, &step->place->part);
 }
 
 static bool place_in_binary(struct step *step)

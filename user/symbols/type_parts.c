@@ -11,6 +11,7 @@
 struct search {
 	struct part *out;
 	bool with_indexes;
+	bool arrays_follow; /* in memory, after the member that is being searched */
 	int steps;
 };
 
@@ -45,8 +46,9 @@ static bool descend_array(struct search *search, struct type *array, struct span
 	if (!array->open_ended && offset + span.width > array->size)
 		return false;
 	if (span.stride && span.stride % size == 0) {
-		/* Compilers fold the 1 of next[i - 1] into the offset, which then lies in this array. */
-		if (!array->open_ended && (span.stride >= array->size || offset >= span.stride))
+		/* The 1 of next[i - 1] is folded into the offset, which then lies in this array. */
+		if (!array->open_ended && (span.stride >= array->size ||
+					   (offset >= span.stride && search->arrays_follow)))
 			return false;
 		span.stride = 0;
 	} else if (span.stride && array->element->kind == TYPE_SCALAR) {
@@ -75,6 +77,8 @@ static void collect(struct search *search, const struct type *type, u64 base, st
 		bool last = member == &type->members.items[type->members.nr - 1];
 
 		placed.offset += base;
+		search->arrays_follow |=
+			placed.offset > (u64)span.offset && member->type->has_array;
 		if (placed.offset >= span.offset + span.width ||
 		    (placed.offset + placed.size <= (u64)span.offset &&
 		     !(last && member->type->open_ended)))
@@ -161,9 +165,9 @@ static bool descend(struct search *search, struct type *type, struct span span)
 	return !span.stride && span.offset + span.width <= type->size;
 }
 
-bool type__find_part(struct type *type, struct span span, bool with_indexes, struct part *out)
+bool type__find_part(struct type *type, struct span span, enum part_search how, struct part *out)
 {
-	struct search search = { out, with_indexes, 0 };
+	struct search search = { out, how == PART_WITH_INDEXES, how != PART_IN_OBJECT, 0 };
 
 	out->owner = out->leaf = NULL;
 	out->path[0] = '\0';

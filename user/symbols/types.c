@@ -138,6 +138,7 @@ static void add_member(struct debug_info *info, struct type *type, Dwarf_Die *di
 	if (member.name && !strncmp(member.name, "_vptr", 5))
 		member.name = "_vptr";
 	type->open_ended = member.type->open_ended;
+	type->has_array |= member.type->has_array;
 	*array__push(&type->members) = member;
 }
 
@@ -161,6 +162,7 @@ static bool read_array(struct debug_info *info, struct type *type, int depth)
 	Dwarf_Die child;
 
 	type->kind = TYPE_ARRAY;
+	type->has_array = true;
 	type->element = type_of(info, &type->die, depth + 1);
 	if (!type->element || !type->element->size)
 		return false;

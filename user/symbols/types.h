@@ -28,6 +28,7 @@ struct type {
 	u64 size; /* 0 only for an array without a bound */
 	char *name;
 	bool open_ended; /* it is, or ends in, an array that may run past its size */
+	bool has_array;
 	Dwarf_Die die;
 	struct type *element; /* of an array, through all its dimensions */
 	u64 counts[MAX_DIMENSIONS];
@@ -56,8 +57,14 @@ struct part {
 	char path[MAX_PATH_BYTES]; /* ".pos.x"; "[3].hits" if indexes were asked for */
 };
 
+enum part_search {
+	PART_IN_OBJECT,
+	PART_IN_VARIABLE, /* whose neighbours may be arrays too */
+	PART_WITH_INDEXES
+};
+
 /* False unless the span is certain to fall on the same members, whatever the multiple. */
-bool type__find_part(struct type *type, struct span span, bool with_indexes, struct part *out);
+bool type__find_part(struct type *type, struct span span, enum part_search how, struct part *out);
 /* Whether @outer has an @inner at @offset, as itself, a base, a member or an element. */
 bool type__holds(const struct type *outer, s64 offset, const struct type *inner);
 

@@ -193,5 +193,5 @@ bool value__find_part(const struct value *address, u64 width, struct part *out)
 	} else if (address->vague) {
 		return false;
 	}
-	return type__find_part(type, span, false, out);
+	return type__find_part(type, span, PART_IN_OBJECT, out);
 }

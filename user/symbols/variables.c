@@ -72,8 +72,8 @@ static void add_word(struct reader *reader, const struct stretch *stretch, u64 o
 		fact.value = ANY_VALUE;
 		add_fact(reader, stretch->start, stretch->end, fact);
 	}
-	if (!type__find_part(stretch->type, (struct span){ (s64)offset, 0, POINTER_BYTES }, false,
-			     &part))
+	if (!type__find_part(stretch->type, (struct span){ (s64)offset, 0, POINTER_BYTES },
+			     PART_IN_VARIABLE, &part))
 		return;
 	fact.value = value__of_type(reader->info, part.leaf);
 	fact.value.offset = -distance;

@@ -138,6 +138,12 @@ KEPT double member_array_of_structs(const shape *it, long i)
 	return it->path[i].y;
 }
 
+/* shape.totals */
+KEPT int inside_the_array(const shape *it, long i)
+{
+	return it->totals[i + 2];
+}
+
 /* shape.totals? */
 KEPT int before_the_array(const shape *it, long i)
 {
