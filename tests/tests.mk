@@ -41,6 +41,9 @@ $(BUILD)/tests/unit/helpers.a: $(UNIT_HELPERS)
 $(UNIT_TESTS): %: %.o $(BUILD)/tests/unit/helpers.a $(BUILD)/libibsprof.a
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) $^ $(LIBS) -lcmocka -o $@
 
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+include tests/fuzz/fuzz.mk
+
 # T names files or folders, K is a pytest -k expression. A part of the suite installs nothing, runs
 # in one process, and builds only the unit tests that it names.
 T ?= tests
@@ -49,6 +52,8 @@ WORKERS ?= $(if $(PART),0,$(shell $(PYTHON) -c 'import xdist' 2>/dev/null && ech
 HAVE_CMOCKA = $(shell $(CC) -E -include cmocka.h -xc /dev/null >/dev/null 2>&1 && echo yes)
 CHOSEN_UNIT_TESTS = $(if $(filter tests tests/ tests/unit tests/unit/,$(T)),$(UNIT_TESTS), \
 			 $(patsubst %.c,$(BUILD)/%,$(filter %_test.c,$(T))))
+HAVE_LIBFUZZER = $(wildcard $(shell $(CLANG) -print-runtime-dir)/libclang_rt.fuzzer*.a)
+WANT_FUZZERS = $(if $(SANITIZE),,$(filter tests tests/ tests/cli tests/cli/ %/test_fuzzers.py,$(T)))
 PYTEST = BUILD=$(BUILD) $(if $(HAVE_CMOCKA),,NO_CMOCKA=1) $(PYTHON) -B -m pytest -q \
 	 $(if $(K),-k '$(K)') $(PYTEST_FLAGS) \
 	 $(if $(filter-out 0,$(WORKERS)),-n $(WORKERS) --dist loadgroup --durations=10)
@@ -71,14 +76,13 @@ guest-kernel/%:
 
 test-programs: $(if $(PART),,guest-kernel/6.1 guest-kernel/6.12) \
 	       $(if $(filter-out %_test.c,$(T)),all $(WORKLOADS)) \
-	       $(if $(HAVE_CMOCKA),$(CHOSEN_UNIT_TESTS))
+	       $(if $(HAVE_CMOCKA),$(CHOSEN_UNIT_TESTS)) \
+	       $(if $(and $(WANT_FUZZERS),$(HAVE_LIBFUZZER)),$(FUZZERS))
 
 test: $(if $(PART),,test-deps)
 	@$(MAKE) -s $(if $(PART),,$(PARALLEL)) test-programs
 	@$(RETURN_BUILD)
 	@$(PYTEST) $(T)
-
-SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 test-sanitize:
 	@SANITIZE=1 UBSAN_OPTIONS=print_stacktrace=1 \

@@ -19,7 +19,7 @@ const struct option_group input_options = { "Reading files instead", (const stru
 				"Several are summed." },
 	{ "since", 0, "TIME", "Read a store from this time on: 15m (ago), 14:05, '2026-12-25 14:05'." },
 	{ "until", 0, "TIME", "Read a store up to this time." },
-	{ NULL },
+	{ 0 },
 } };
 /* clang-format on */
 

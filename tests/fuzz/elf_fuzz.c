@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * libFuzzer's entry to what is read from a sampled binary: notes, symbols and their demangling,
+ * .eh_frame, the PLT, Go's table, MiniDebugInfo and the debug link.
+ */
+#include "symbols/binary.h"
+#include "symbols/debug_file.h"
+#include "symbols/untrusted.h"
+
+#define MAX_VISITED 64
+
+int LLVMFuzzerTestOneInput(const u8 *bytes, size_t size);
+
+static void visit_address(struct binary *binary, u64 address)
+{
+	struct mapping mapping = { .start = 0x10000, .end = 0x20000, .offset = address & 0xf000 };
+	struct found_symbol found = binary__function_at(binary, address);
+	u8 code[16];
+	u64 result;
+
+	if (found.symbol && address - found.symbol->start >= found.symbol->size)
+		abort();
+	binary__name_address(binary, address, &result);
+	binary__read(binary, address, code, sizeof(code));
+	binary__spans(binary, address);
+	binary__address_of(binary, &mapping, mapping.start + address % 0x10000, &result);
+	binary__bias(binary, &mapping, &result);
+}
+
+static void visit_table(struct binary *binary, const struct symtab *table)
+{
+	for (size_t i = 0; i < MIN(table->symbols.nr, MAX_VISITED); i++) {
+		struct symbol symbol = table->symbols.items[i];
+
+		visit_address(binary, symbol.start);
+		visit_address(binary, symbol.start + symbol.size);
+	}
+}
+
+int LLVMFuzzerTestOneInput(const u8 *bytes, size_t size)
+{
+	struct elf_file *file = elf_file__open(descriptor__from_bytes(bytes, size));
+	struct binary binary = { .name = "app", .path = "/nonexistent/app" };
+
+	if (!file)
+		return 0;
+	binary.build_id = file->build_id;
+	binary.identity = elf_file__identity(file);
+	file->is_stand_in = size % 8 == 1;
+	binary__load(&binary, file, OUR_ROOT);
+	elf_file__close(debug_file__find_by_link(OUR_ROOT, file, binary.path));
+	visit_address(&binary, 0);
+	for (size_t i = 0; i < binary.plt.nr_sections; i++)
+		visit_address(&binary, binary.plt.sections[i].sh_addr);
+	visit_table(&binary, &binary.functions);
+	visit_table(&binary, &binary.stubs);
+	visit_table(&binary, &binary.frames);
+	visit_table(&binary, &binary.variables);
+	binary__unload(&binary);
+	return 0;
+}

@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: GPL-2.0
+/* libFuzzer's entry to the reader of a JIT compiler's map file, which grows while it is read. */
+#include <unistd.h>
+#include "symbols/jit.h"
+#include "symbols/untrusted.h"
+
+int LLVMFuzzerTestOneInput(const u8 *bytes, size_t size);
+
+/* A line's first address goes to that line, or to a later one that covers it. */
+static void check_symbols(struct jit *jit, u64 batch)
+{
+	jit__find(jit, 0, batch);
+	array__for_each(symbol, &jit->symbols.symbols) {
+		struct symbol *found = jit__find(jit, symbol->start, batch);
+
+		if (!found || symbol->start - found->start >= found->size ||
+		    found->name < symbol->name || !*symtab__name(&jit->symbols, found))
+			abort();
+	}
+}
+
+int LLVMFuzzerTestOneInput(const u8 *bytes, size_t size)
+{
+	struct jit_budget budget = { .max_bytes = size % 16 ? MAX_JIT_MAP_BYTES : 4096 };
+	struct jit *jit = jit__new(&budget, NULL, getpid(), 0);
+	char *path = xasprintf("/tmp/perf-%d.map", getpid());
+	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	size_t ends[] = { 0, size / 3, size };
+
+	for (size_t batch = 1; batch < ARRAY_SIZE(ends); batch++) {
+		size_t length = ends[batch] - ends[batch - 1];
+
+		if (fd < 0 || write(fd, bytes + ends[batch - 1], length) != (ssize_t)length)
+			abort();
+		check_symbols(jit, batch);
+	}
+	jit__free(jit);
+	unlink(path);
+	free(path);
+	descriptor__close(&fd);
+	if (budget.bytes || budget.descriptors)
+		abort();
+	return 0;
+}
