@@ -203,6 +203,7 @@ static struct binary *open_file(struct binaries *binaries, struct files *files,
 	binary = load(binaries, found, file->kind == MAPPED_FILE ? file->path : NULL,
 		      mapped_file__name(file), root < 0 ? OUR_ROOT : root);
 	descriptor__close(&root);
+	binary->unchecked |= file->unchecked;
 	file->failures += !binary->file;
 	return binary;
 }

@@ -43,6 +43,7 @@ struct binary {
 	enum mode mode;
 	char *name, *path;
 	const char *problem; /* why it has no names, as the end of a sentence; or NULL */
+	bool unchecked;	     /* its file was taken on the strength of a path */
 
 	/* For the kernel and modules, if this very build runs here: add @bias for /proc/kcore. */
 	bool running;

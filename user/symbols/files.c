@@ -19,6 +19,7 @@
 struct search {
 	struct mapped_file *file;
 	struct build_id build_id;
+	bool live;
 	struct elf_file *found;
 	const char *problem;
 };
@@ -184,6 +185,17 @@ static bool is_mapped_inode(struct mapped_file *file, int fd)
 	return !file->rewritten;
 }
 
+/* Old recordings have no inode, and a reboot can renumber devices. */
+static bool may_be_recorded_file(struct mapped_file *file, int fd)
+{
+	struct stat status;
+
+	file->unchecked = !fstat(fd, &status) &&
+			  (!file->key.inode ||
+			   (status.st_ino == file->key.inode && status.st_dev != file->key.device));
+	return file->unchecked;
+}
+
 /* Takes over @fd, which may be a negative errno. Returns whether the search is over. */
 static bool consider(struct search *search, int fd)
 {
@@ -197,7 +209,8 @@ static bool consider(struct search *search, int fd)
 		search->problem = replaced;
 	if (fd < 0)
 		return false;
-	if (!search->build_id.size && !is_mapped_inode(search->file, fd)) {
+	if (!search->build_id.size && !is_mapped_inode(search->file, fd) &&
+	    (search->live || !may_be_recorded_file(search->file, fd))) {
 		search->problem = replaced;
 		close(fd);
 		return false;
@@ -249,7 +262,7 @@ static bool search_processes(struct search *search, const struct proc *proc,
 struct elf_file *files__open(struct files *files, struct mapped_file *file,
 			     const struct sighting *sighting, const char **problem)
 {
-	struct search search = { file, files__build_id(files, file), NULL,
+	struct search search = { file, files__build_id(files, file), files->proc, NULL,
 				 files->proc ? "it was gone before it could be opened" :
 					       "it is not on this machine" };
 

@@ -45,6 +45,7 @@ struct mapped_file {
 	bool rewritten;
 	char *copy_path; /* where a download has put it, or NULL */
 	bool copy_was_sought;
+	bool unchecked; /* a recording gave nothing but its path to tell it by */
 	/* Failed attempts to open it, in that batch. */
 	u32 failures;
 	u64 failure_batch;

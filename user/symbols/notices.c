@@ -68,23 +68,37 @@ static void explain(struct profile *profile, const struct binary *binary)
 		advise_debug_file(profile, binary, what);
 }
 
+/* While a download may yet bring the names, there is nothing to say. */
+static bool awaits_download(const struct symbols *symbols, const struct binary *binary, bool final)
+{
+	if (final || !symbols->debuginfod)
+		return false;
+	return !symbols->config.live || binary->download == DOWNLOAD_RUNNING ||
+	       (binary->download == DOWNLOAD_WANTED && symbols->downloading);
+}
+
+/* These are rare, and worth knowing of however few samples they cost. */
+static bool is_faulty(const struct binary *binary)
+{
+	return binary->use.unnamed_samples &&
+	       (binary__is_damaged(binary) || (binary->problem && binary->kind == BINARY_KERNEL));
+}
+
 void symbols__add_notices(struct symbols *symbols, struct profile *profile, bool final)
 {
 	const struct registry *binaries = &symbols->binaries.by_identity;
 
 	for (u32 i = 0; i < binaries->table.nr; i++) {
 		struct binary *binary = registry__at(binaries, i);
-		bool is_fault;
 
-		if (!binary || binary->use.serial != profile->serial || binary->use.noticed ||
-		    !binary->use.unnamed_samples || binary->download == DOWNLOAD_RUNNING ||
-		    (binary->download == DOWNLOAD_WANTED && symbols->downloading) ||
-		    (symbols->debuginfod && !symbols->config.live && !final))
+		if (!binary || binary->use.serial != profile->serial)
 			continue;
-		/* These are rare, and worth knowing of however few samples they cost. */
-		is_fault = binary__is_damaged(binary) ||
-			   (binary->problem && binary->kind == BINARY_KERNEL);
-		if (!is_fault && !symbols__misses_names(symbols, profile, binary, final))
+		if (binary->unchecked)
+			profile__notice(
+				profile,
+				"The recording lacks build ids, so names come from files that could not be checked against it. They are wrong if a file has changed since. Record with perf record --buildid-mmap.");
+		if (binary->use.noticed || awaits_download(symbols, binary, final) ||
+		    (!is_faulty(binary) && !symbols__misses_names(symbols, profile, binary, final)))
 			continue;
 		binary->use.noticed = true;
 		explain(profile, binary);
