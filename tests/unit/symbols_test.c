@@ -1,0 +1,295 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Naming, with this very program as the subject: its code, its data, and damaged copies of it. */
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+#include "unit.h"
+#include "base/clock.h"
+#include "symbols/demangle.h"
+#include "symbols/state.h"
+#include "symbols/untrusted.h"
+
+static long initialised[4] = { 1 };
+static char zeroed[1 << 20];
+
+struct session {
+	struct symbols *symbols;
+	struct profile *profile;
+};
+
+static struct session watch_self(u32 keep, size_t cache_bytes)
+{
+	struct symbols_config config = { .live = true, .keep = keep, .cache_bytes = cache_bytes };
+	struct session session = { symbols__new(&config), profile__new(keep) };
+
+	symbols__scan_processes(session.symbols, &(u32){ getpid() }, 1);
+	return session;
+}
+
+static void end(struct session *session)
+{
+	symbols__free(session->symbols);
+	profile__free(session->profile);
+}
+
+/* Each call has its own outcome, and so its own row. */
+static struct row_key count(struct session *session, uintptr_t ip, const void *data)
+{
+	struct raw_count raw = { .outcome.bits = session->profile->rows.nr,
+				 .sums.samples = 1,
+				 .time = clock__now(),
+				 .pid = getpid(),
+				 .ip = ip,
+				 .data_address = (uintptr_t)data };
+
+	symbols__count(session->symbols, session->profile, &raw);
+	return profile__row(session->profile, session->profile->rows.nr - 1)->key;
+}
+
+static const char *function_at(struct session *session, uintptr_t ip)
+{
+	return profile__function_at(session->profile, count(session, ip, NULL).location)->name;
+}
+
+static struct datum datum_at(struct session *session, const void *address)
+{
+	return *profile__datum(session->profile, count(session, 0, address).datum);
+}
+
+static char *map_page(int flags, int fd)
+{
+	char *page = mmap(NULL, 4096, PROT_READ, flags, fd, 0);
+
+	assert_ptr_not_equal(page, MAP_FAILED);
+	return page;
+}
+
+TEST(data_addresses_get_their_mapping_and_variable)
+{
+	int fd = descriptor__from_bytes("x", 1);
+	char *private = map_page(MAP_PRIVATE | MAP_ANONYMOUS, -1);
+	char *shared = map_page(MAP_SHARED | MAP_ANONYMOUS, -1), *named = map_page(MAP_SHARED, fd);
+	struct session session = watch_self(KEEP_DATA_ADDRESS, 0);
+	struct datum first = datum_at(&session, zeroed);
+	struct datum last = datum_at(&session, zeroed + sizeof(zeroed) - 1);
+
+	assert_string_equal(datum_at(&session, &initialised[3]).symbol, "initialised");
+	assert_string_equal(last.symbol, "zeroed");
+	assert_string_equal(last.map, "symbols_test");
+	assert_int_equal(last.dso_address - first.dso_address, sizeof(zeroed) - 1);
+	assert_int_equal(last.node, NO_NUMBER);
+	assert_string_equal(datum_at(&session, __builtin_frame_address(0)).map, "[stack]");
+	assert_string_equal(datum_at(&session, private).map, "[anon]");
+	assert_null(datum_at(&session, private).symbol);
+	assert_string_equal(datum_at(&session, shared).map, "[shared memory]");
+	assert_string_equal(datum_at(&session, named).map, "[shared memory: memfd:ibsprof]");
+	assert_null(datum_at(&session, (void *)8).map);
+	close(fd);
+	end(&session);
+}
+
+TEST(a_tiny_cache_and_fresh_profiles_cost_no_names)
+{
+	struct session session = watch_self(0, 1);
+
+	for (int round = 0; round < 3; round++) {
+		assert_string_equal(function_at(&session, (uintptr_t)watch_self), "watch_self");
+		assert_string_equal(function_at(&session, (uintptr_t)elf_version), "elf_version");
+		assert_string_equal(function_at(&session, 8), "[unknown]");
+		assert_null(TAILQ_NEXT(TAILQ_FIRST(&session.symbols->binaries.loaded), loaded));
+		symbols__on_lost_events(session.symbols, clock__now());
+		symbols__end_batch(session.symbols, session.profile);
+		profile__free(session.profile);
+		session.profile = profile__new(0);
+	}
+	end(&session);
+}
+
+TEST(notices_reach_each_profile_with_the_samples)
+{
+	struct symbols *symbols = symbols__new(&(struct symbols_config){ 0 });
+	struct raw_count raw = { .sums.samples = 100, .pid = 7, .ip = 4096 };
+
+	symbols__on_mapping(symbols, &(struct mapping_event){ .pid = 7,
+							      .start = 4096,
+							      .length = 4096,
+							      .executable = true,
+							      .path = "/none/lost" });
+	for (size_t round = 0; round < 4; round++) {
+		struct profile *profile = profile__new(0);
+
+		if (round % 2)
+			symbols__count(symbols, profile, &raw);
+		symbols__end_batch(symbols, profile);
+		assert_int_equal(profile->notices.nr, round % 2);
+		profile__free(profile);
+	}
+	symbols__free(symbols);
+}
+
+static void assert_demangles(const char *symbol, const char *expected)
+{
+	bool stalled = false;
+	char *name = demangle(symbol, &stalled);
+
+	assert_string_equal(name, expected);
+	free(name);
+}
+
+TEST(names_are_as_people_write_them)
+{
+	assert_demangles("_ZN2db5Table5probeEi", "db::Table::probe");
+	assert_demangles("_ZN2db5Table5probeEi.cold", "db::Table::probe.cold");
+	assert_demangles("_Znwm@plt", "operator new@plt");
+	assert_demangles("memcpy@@GLIBC_2.14", "memcpy");
+	assert_demangles("_ZN3app4work17h0123456789abcdefE", "app::work");
+	assert_demangles("_Zero", "_Zero");
+	assert_demangles("", "");
+}
+
+/* Each type is a pair of the one before it, so the whole is 2 to the 34th names long. */
+static char *doubling_name(const char *opening, const char *closing)
+{
+	char text[MAX_MANGLED_BYTES], *at = stpcpy(text, opening);
+
+	at = stpcpy(at, "1pI1aS0_IS1_S1_E");
+	for (const char *digit = "23456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"; *digit; digit++)
+		at += snprintf(at, 16, "S0_IS%c_S%c_E", *digit, *digit);
+	return xasprintf("%sE%s", text, closing);
+}
+
+TEST(names_that_explode_stay_mangled)
+{
+	char *printed = doubling_name("_Z1fI", "Evv"), *searched = doubling_name("_Z1fIDp", "Evv");
+	char deep[MAX_MANGLED_BYTES] = "_Z1fI";
+
+	memset(deep + strlen(deep), 'P', sizeof(deep) - 16);
+	assert_demangles(printed, printed);
+	assert_demangles(searched, searched);
+	assert_demangles(deep, deep);
+	free(printed);
+	free(searched);
+}
+
+TEST(a_table_agrees_with_a_linear_search)
+{
+	struct symbol added[300];
+	struct symtab table = { .is_log = true };
+	u64 seed = 1;
+
+	for (size_t i = 0; i < ARRAY_SIZE(added); i++) {
+		added[i] = (struct symbol){ .start = (i * 7919 % 307) << 6,
+					    .size = 1 + random__below(&seed, 200),
+					    .name = symtab__add_string(&table, "f", 1) };
+		symtab__add(&table, &added[i]);
+		if (i % 50 == 49)
+			symtab__index(&table);
+	}
+	for (u64 address = 0; address < 320 << 6; address += 5) {
+		const struct symbol *found = symtab__find(&table, address);
+		u32 latest = NAMELESS;
+
+		for (size_t i = 0; i < ARRAY_SIZE(added); i++)
+			latest = address - added[i].start < added[i].size ? added[i].name : latest;
+		assert_int_equal(found ? found->name : NAMELESS, latest);
+	}
+	symtab__clear(&table);
+}
+
+static int copy_of_library(char *image, size_t *size)
+{
+	struct session session = watch_self(0, 0);
+	u32 location = count(&session, (uintptr_t)_cmocka_run_group_tests, NULL).location;
+	u32 dso = profile__function_at(session.profile, location)->dso;
+	int fd = untrusted__open(OUR_ROOT, profile__dso(session.profile, dso)->path);
+
+	*size = read(fd, image, *size);
+	close(fd);
+	end(&session);
+	return descriptor__from_bytes(image, *size);
+}
+
+static size_t count_named(struct binary *binary, size_t size)
+{
+	size_t named = 0;
+	u64 offset;
+
+	for (u64 address = 0; address < size; address += 16)
+		named += !!binary__name_address(binary, address, &offset);
+	return named;
+}
+
+TEST(a_file_that_is_cut_short_while_open_is_only_damaged)
+{
+	size_t size = sizeof(zeroed);
+	int fd = copy_of_library(zeroed, &size);
+	struct binary binary = { 0 };
+
+	binary__load(&binary, elf_file__open(dup(fd)), OUR_ROOT);
+	assert_false(binary__is_damaged(&binary));
+	assert_int_equal(ftruncate(fd, 100), 0);
+	assert_true(count_named(&binary, size) > 0);
+	assert_true(binary__is_damaged(&binary));
+	binary__unload(&binary);
+	close(fd);
+}
+
+TEST(randomly_damaged_files_are_survived)
+{
+	size_t size = sizeof(zeroed), with_names = 0;
+	u64 seed = 1;
+
+	close(copy_of_library(zeroed, &size));
+	for (int round = 0; round < 300; round++) {
+		char *copy = xmemdup(zeroed, size);
+		struct binary binary = { 0 };
+		struct elf_file *file;
+
+		/* The headers are at either end. */
+		for (int i = 0; i < 60; i++) {
+			size_t at = random__below(&seed, i % 3 ? 2048 : size);
+
+			copy[i % 2 ? at : size - 1 - at] = (char)random__next(&seed);
+		}
+		file = elf_file__open(descriptor__from_bytes(copy, size));
+		if (file)
+			binary__load(&binary, file, OUR_ROOT);
+		with_names += count_named(&binary, size) > 0;
+		binary__unload(&binary);
+		free(copy);
+	}
+	assert_in_range(with_names, 1, 299);
+}
+
+TEST(a_block_of_two_nodes_tells_neither)
+{
+	struct topology topology = { 0 };
+
+	topology__add_memory(&topology, 1, 200, 100);
+	topology__add_memory(&topology, 0, 0, 100);
+	topology__add_memory(&topology, 0, 100, 100);
+	topology__add_memory(&topology, 1, 100, 100);
+	assert_int_equal(topology__node_of(&topology, 0), NO_NUMBER);
+	assert_int_equal(topology__node_of(&topology, 99), 0);
+	assert_int_equal(topology__node_of(&topology, 150), NO_NUMBER);
+	assert_int_equal(topology__node_of(&topology, 200), 1);
+	assert_int_equal(topology__node_of(&topology, 300), NO_NUMBER);
+	topology__exit(&topology);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(data_addresses_get_their_mapping_and_variable),
+		cmocka_unit_test(a_tiny_cache_and_fresh_profiles_cost_no_names),
+		cmocka_unit_test(notices_reach_each_profile_with_the_samples),
+		cmocka_unit_test(names_are_as_people_write_them),
+		cmocka_unit_test(names_that_explode_stay_mangled),
+		cmocka_unit_test(a_table_agrees_with_a_linear_search),
+		cmocka_unit_test(a_file_that_is_cut_short_while_open_is_only_damaged),
+		cmocka_unit_test(randomly_damaged_files_are_survived),
+		cmocka_unit_test(a_block_of_two_nodes_tells_neither),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
