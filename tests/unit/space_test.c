@@ -187,6 +187,26 @@ TEST(mappings_that_are_never_replaced_do_not_pile_up)
 	symbols__free(symbols);
 }
 
+TEST(copies_of_a_large_space_are_bounded_in_all)
+{
+	struct symbols *symbols = symbols__new(&(struct symbols_config){ 0 });
+	struct profile *profile = profile__new(0);
+
+	for (u64 page = 50000; page; page--)
+		map_pages(symbols, 1, 1, page, 1, (struct page){ 1, 0 });
+	for (s32 pid = 2; pid < 1000; pid++) {
+		symbols__on_fork(symbols, pid, pid, 1, 2);
+		map_pages(symbols, pid, 3, 1, 1, (struct page){ 2, 0 });
+	}
+	symbols__end_batch(symbols, profile);
+	assert_in_range(symbols->processes.nr_mappings, 50000, MAX_TOTAL_MAPPINGS);
+	assert_string_equal(find(symbols, 2, PAGE, 3)->file->path, paths[2]);
+	assert_null(find(symbols, 999, PAGE, 3));
+	assert_int_equal(profile->notices.nr, 1);
+	symbols__free(symbols);
+	profile__free(profile);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -194,6 +214,7 @@ int main(void)
 		cmocka_unit_test(a_process_lives_as_long_as_any_thread),
 		cmocka_unit_test(endless_churn_leaves_the_tables_flat),
 		cmocka_unit_test(mappings_that_are_never_replaced_do_not_pile_up),
+		cmocka_unit_test(copies_of_a_large_space_are_bounded_in_all),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

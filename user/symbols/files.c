@@ -165,12 +165,15 @@ static u64 in_nanoseconds(const struct timespec *time)
 
 static bool was_rewritten(const struct mapped_file *file, const struct stat *status)
 {
+	/* A modification time can be set to the future; a change time cannot. */
+	u64 changed = in_nanoseconds(&status->st_ctim);
+	u64 written = MIN(in_nanoseconds(&status->st_mtim), changed);
+
 	if (file->first_status)
 		return !file_status__same_contents(file->first_status, status);
-	/* A modification time can be set to the future; a change time cannot. */
-	return file->first_mapped &&
-	       MIN(in_nanoseconds(&status->st_mtim), in_nanoseconds(&status->st_ctim)) >
-		       file->first_mapped + NS_PER_MS;
+	/* A change in the future shows only that the clock was set back. */
+	return file->first_mapped && written > wall_time_of(file->first_mapped) + NS_PER_MS &&
+	       changed <= clock__read(CLOCK_REALTIME);
 }
 
 static bool is_mapped_inode(struct mapped_file *file, int fd)
@@ -354,8 +357,8 @@ static enum mapped_kind kind_of(const char *path)
 static void refresh_pin(struct files *files, struct mapped_file *file,
 			const struct mapping_event *event, const struct sighting *sighting)
 {
-	if (!file->first_mapped && event->time)
-		file->first_mapped = wall_time_of(event->time);
+	if (!file->first_mapped)
+		file->first_mapped = event->time;
 	if (file->pin < 0) {
 		/* A scan meets the same file in thousands of processes. */
 		if (event->time || !file->first_status)

@@ -88,6 +88,11 @@ void symbols__add_notices(struct symbols *symbols, struct profile *profile, bool
 {
 	const struct registry *binaries = &symbols->binaries.by_identity;
 
+	if (symbols->processes.dropped_mappings)
+		profile__notice(
+			profile,
+			"Some addresses may lack names: there were over %u mappings in one process, or %u in all.",
+			MAX_MAPPINGS, MAX_TOTAL_MAPPINGS);
 	for (u32 i = 0; i < binaries->table.nr; i++) {
 		struct binary *binary = registry__at(binaries, i);
 

@@ -97,6 +97,21 @@ struct jit *processes__jit(struct processes *processes, struct process *process)
 	return process->jit;
 }
 
+/* A process that cannot be told of a mapping loses them all, or some might give wrong names. */
+static bool make_room(struct processes *processes, struct process *process, struct space **space)
+{
+	size_t cost = 1 + (*space && (*space)->users > 1 ? space__size(*space) : 0);
+	bool fits = processes->nr_mappings + cost <= MAX_TOTAL_MAPPINGS;
+
+	if (fits)
+		processes->nr_mappings += cost;
+	else
+		space__release(space);
+	if (!fits || space__shed(space))
+		process->incomplete = processes->dropped_mappings = true;
+	return fits;
+}
+
 static void add_mapping(struct processes *processes, struct process *process, struct space **space,
 			const struct mapping_event *event)
 {
@@ -111,8 +126,9 @@ static void add_mapping(struct processes *processes, struct process *process, st
 	/* What a scan saw after this event is not what the event replaced. */
 	bool was_scanned = old && !old->since && event->time < process->scan_time;
 
+	if (!make_room(processes, process, space))
+		return;
 	mapping.file = files__add(processes->files, event, event->executable ? &sighting : NULL);
-	process->incomplete |= space__shed(space);
 	space__map(space, &mapping, was_scanned ? 0 : processes->batch);
 	if (event->executable && mapping.file->kind == MAPPED_MEMORY && event->path[0] == '/')
 		processes__jit(processes, process);
@@ -229,7 +245,7 @@ static bool has_ended(const struct processes *processes, const struct process *p
 
 static void *review(void *object, void *context)
 {
-	const struct processes *processes = context;
+	struct processes *processes = context;
 	struct process *latest = object, **link = &latest;
 	u64 batch = processes->batch;
 
@@ -245,6 +261,9 @@ static void *review(void *object, void *context)
 		}
 		if (batch > GRACE_BATCHES)
 			space__expire(process->space, batch - GRACE_BATCHES);
+		if (process->space)
+			processes->nr_mappings +=
+				space__size(process->space) / process->space->users;
 		jit__end_batch(process->jit, batch);
 	}
 	return latest;
@@ -252,6 +271,8 @@ static void *review(void *object, void *context)
 
 void processes__end_batch(struct processes *processes)
 {
+	processes->nr_mappings = 0;
+	processes->dropped_mappings = false;
 	registry__sweep(&processes->by_pid, review, processes);
 	processes->batch++;
 }

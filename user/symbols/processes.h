@@ -9,6 +9,7 @@
 
 /* How many batches something is remembered after its end. */
 #define GRACE_BATCHES 2
+#define MAX_TOTAL_MAPPINGS (2U << 20)
 
 /* One program in one process: an exec begins another. */
 struct process {
@@ -35,6 +36,8 @@ struct processes {
 	struct registry by_pid;
 	struct jit_budget jit_budget;
 	u64 batch, losses;
+	size_t nr_mappings;    /* counted after each batch, and overestimated in between */
+	bool dropped_mappings; /* in this batch, for lack of room */
 };
 
 void processes__init(struct processes *processes, struct files *files, bool wants_data);

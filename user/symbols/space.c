@@ -23,9 +23,24 @@ void space__release(struct space **space)
 		mapped_file__put(mapping->file);
 	array__for_each(retired, &released->retired)
 		mapped_file__put(retired->mapping.file);
-	array__free(&released->current);
+	free(released->current.block);
 	array__free(&released->retired);
 	free(released);
+}
+
+/* Gives @space a new block with a copy of @nr @items in its middle. */
+static void rehouse(struct space *space, const struct mapping *items, size_t nr)
+{
+	size_t room = nr / 4 + 4;
+	struct mapping *block = xcalloc(nr + 2 * room, sizeof(*block));
+
+	if (nr)
+		memcpy(block + room, items, nr * sizeof(*block));
+	free(space->current.block);
+	space->current.block = block;
+	space->current.items = block + room;
+	space->current.nr = nr;
+	space->current.capacity = nr + 2 * room;
 }
 
 static struct space *make_private(struct space **space)
@@ -36,13 +51,12 @@ static struct space *make_private(struct space **space)
 		return shared;
 	copy = *space = xcalloc(1, sizeof(*copy));
 	copy->users = 1;
+	rehouse(copy, shared ? shared->current.items : NULL, shared ? shared->current.nr : 0);
 	if (!shared)
 		return copy;
 	shared->users--;
-	array__for_each(mapping, &shared->current) {
-		*array__push(&copy->current) = *mapping;
+	array__for_each(mapping, &shared->current)
 		mapped_file__get(mapping->file);
-	}
 	array__for_each(retired, &shared->retired) {
 		*array__push(&copy->retired) = *retired;
 		mapped_file__get(retired->mapping.file);
@@ -113,21 +127,27 @@ static bool only_extends(const struct space *space, const struct mapping *old,
 	       space->retired.items[space->retired.nr - 1].until <= old->since;
 }
 
+/* Puts @parts in place of the mappings from @first to @end, moving the shorter side. */
 static void splice(struct space *space, size_t first, size_t end, const struct mapping *parts,
 		   size_t nr_parts)
 {
 	size_t following = space->current.nr - end;
+	size_t before = space->current.items - space->current.block;
+	ptrdiff_t growth = (ptrdiff_t)nr_parts - (ptrdiff_t)(end - first);
+	struct mapping *items;
 
+	if (MIN(before, space->current.capacity - before - space->current.nr) < nr_parts)
+		rehouse(space, space->current.items, space->current.nr);
+	items = space->current.items;
 	for (size_t i = first; i < end; i++)
-		mapped_file__put(space->current.items[i].file);
-	while (space->current.nr < first + nr_parts + following)
-		array__push(&space->current);
-	space->current.nr = first + nr_parts + following;
-	if (!space->current.items)
-		return;
-	memmove(space->current.items + first + nr_parts, space->current.items + end,
-		following * sizeof(*parts));
-	memcpy(space->current.items + first, parts, nr_parts * sizeof(*parts));
+		mapped_file__put(items[i].file);
+	if (growth && first < following)
+		items = memmove(items - growth, items, first * sizeof(*items));
+	else if (growth)
+		memmove(items + end + growth, items + end, following * sizeof(*items));
+	memcpy(items + first, parts, nr_parts * sizeof(*items));
+	space->current.items = items;
+	space->current.nr += growth;
 }
 
 void space__map(struct space **shared, const struct mapping *mapping, u64 batch)
@@ -186,6 +206,11 @@ bool space__shed(struct space **shared)
 	}
 	space->current.nr = kept;
 	return true;
+}
+
+size_t space__size(const struct space *space)
+{
+	return space ? space->current.nr + space->retired.nr : 0;
 }
 
 static bool holds(const struct mapping *mapping, u64 address, u64 time)

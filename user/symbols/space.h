@@ -29,7 +29,11 @@ struct retired_mapping {
 
 struct space {
 	u32 users;
-	ARRAY(struct mapping) current; /* sorted, and free of overlaps */
+	/* Sorted, free of overlaps, and with room at both ends: mmap() hands out falling addresses. */
+	struct {
+		struct mapping *items, *block;
+		size_t nr, capacity;
+	} current;
 	ARRAY(struct retired_mapping) retired;
 };
 
@@ -46,6 +50,8 @@ void space__expire(struct space *space, u64 batch);
 /* If the space is full, drops all but the code of files and returns true. */
 bool space__shed(struct space **space);
 
+/* How many mappings it holds, past ones included. */
+size_t space__size(const struct space *space);
 const struct mapping *space__find(const struct space *space, u64 address, u64 time);
 /* The index of the first current mapping that ends above @address. */
 size_t space__search(const struct space *space, u64 address);
