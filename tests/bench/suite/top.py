@@ -1,28 +1,23 @@
-#!/usr/bin/python3 -B
 # SPDX-License-Identifier: GPL-2.0
 """What ibs-top costs: time to its first table, CPU, memory beside perf top's, and under churn."""
 
-import argparse
 import contextlib
 import fcntl
 import os
 import pty
-import re
 import select
 import struct
 import subprocess
-import sys
 import termios
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+from process import KernelMemory, fields
+from setting import IBSPROF, PROGRAMS, Setting
+from table import Table
 
-from harness import IBSPROF, workload
-
-MB = 1 << 20
-WARM_UP_SECONDS = 6
+WARM_UP_SECONDS = 3
 CHURN = "while :; do ls -l /usr/lib | sort | sha256sum; done"
 # The total is thinned now and then, so even flat memory has peaks that differ a little.
 FLAT_GROWTH = 1.1
@@ -65,7 +60,7 @@ class Window:
                 try:
                     tail = tail[-400:] + os.read(self.screen, 65536)
                 except OSError:
-                    sys.exit(f"the program ended early: {tail!r}")
+                    raise RuntimeError(f"the program ended early: {tail!r}") from None
         return time.monotonic() - began
 
     def cpu_seconds(self) -> float:
@@ -73,40 +68,43 @@ class Window:
         return sum(int(each.read_text().split()[0]) for each in threads) / 1e9
 
     def memory(self, field: str) -> float:
-        """That field of its status, plus its BPF maps and programs, in MB."""
-        resident = re.findall(rf"{field}:\s*(\d+)", (self.proc / "status").read_text())
-        total = 1024 * int(resident[0])
-        for each in self.proc.glob("fdinfo/*"):
-            with contextlib.suppress(FileNotFoundError):
-                total += sum(map(int, re.findall(r"memlock:\s*(\d+)", each.read_text())))
-        return total / MB
+        """That field of its status, plus its maps, programs and rings, in MB."""
+        kernel = KernelMemory(self.pid)
+        kernel.poll()
+        return fields(self.proc / "status")[field] / 1024 + kernel.peak()
 
 
-def verdict(met: bool) -> str:
-    return "met" if met else "MISSED"
+def measure_top(seconds: float) -> tuple[float, float, float]:
+    """Seconds to the first table, percent of one CPU, and MB."""
+    with contextlib.ExitStack() as stack:
+        top = Window(stack, IBSPROF, "top")
+        first = top.watch(30, until=b"larger")
+        top.watch(WARM_UP_SECONDS)
+        before = top.cpu_seconds()
+        elapsed = top.watch(seconds)
+        return first, 100 * (top.cpu_seconds() - before) / elapsed, top.memory("VmHWM")
 
 
-def measure_steady_state(seconds: float) -> None:
-    with contextlib.ExitStack() as load:
-        for _ in os.sched_getaffinity(0):
-            load.enter_context(running(workload("inject"), "spin=100000"))
-        with contextlib.ExitStack() as stack:
-            top = Window(stack, IBSPROF, "top")
-            first = top.watch(30, until=b"beta")
-            top.watch(WARM_UP_SECONDS)
-            before = top.cpu_seconds()
-            elapsed = top.watch(seconds)
-            percent, ours = 100 * (top.cpu_seconds() - before) / elapsed, top.memory("VmHWM")
-        with contextlib.ExitStack() as stack:
-            perf = Window(stack, "perf", "top")
-            perf.watch(first + WARM_UP_SECONDS + seconds)
-            theirs = perf.memory("VmHWM")
-    print(f"top, first table: {first:.2f} s (within 1.5 s: {verdict(first <= 1.5)})")
-    print(f"top, CPU with every CPU busy: {percent:.2f}% of one (under 1%: {verdict(percent < 1)})")
-    print(f"top, peak memory: {ours:.1f} MB, perf top {theirs:.1f} MB ({verdict(ours <= theirs)})")
+def measure_perf_top(seconds: float) -> float:
+    with contextlib.ExitStack() as stack:
+        perf = Window(stack, "perf", "top")
+        perf.watch(WARM_UP_SECONDS + seconds)
+        return perf.memory("VmHWM")
 
 
-def measure_churn(seconds: float) -> None:
+def budgets(table: Table, setting: Setting) -> None:
+    seconds = setting.seconds / 4
+    with running(PROGRAMS / "steady", 100_000):
+        first, cpu, memory = zip(*(measure_top(seconds) for _ in range(setting.repeats)))
+        perfs = measure_perf_top(seconds)
+    table.section("ibs-top, with every CPU busy", "perf top")
+    table.budget("time to the first table, s", first, 1.5)
+    table.budget("share of one CPU, %", cpu, 1)
+    table.ratio("peak memory, MB", memory, [perfs], 1, 1)
+
+
+def under_churn(table: Table, setting: Setting) -> None:
+    seconds = 600 if setting.full else 40
     peaks = [0.0] * 4
     with contextlib.ExitStack() as stack:
         stack.enter_context(running("sh", "-c", CHURN))
@@ -114,21 +112,6 @@ def measure_churn(seconds: float) -> None:
         for step in range(100):
             top.watch(seconds / 100)
             peaks[step // 25] = max(peaks[step // 25], top.memory("VmRSS"))
-    quarters = ", ".join(f"{peak:.1f}" for peak in peaks)
-    flat = verdict(peaks[-1] <= FLAT_GROWTH * peaks[1])
-    print(f"top, memory by quarter of {seconds:.0f} s of churn: {quarters} MB (flat: {flat})")
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steady", type=float, default=20, metavar="SECONDS", help="0 skips it")
-    parser.add_argument("--churn", type=float, default=600, metavar="SECONDS", help="0 skips it")
-    options = parser.parse_args()
-    if options.steady:
-        measure_steady_state(options.steady)
-    if options.churn:
-        measure_churn(options.churn)
-
-
-if __name__ == "__main__":
-    main()
+    table.section(f"ibs-top, {seconds} s of process churn")
+    table.note("memory in the second quarter, MB", [peaks[1]], digits=1)
+    table.budget("memory in the last quarter, to that", [peaks[3] / peaks[1]], FLAT_GROWTH)

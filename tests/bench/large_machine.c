@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * usage: large_machine report|record SECONDS
+ * What user space costs on 768 busy CPUs at the default rate. The real kernel tables are filled
+ * with modelled samples, then drained, named and merged by ibsprof's own code, which alone is timed.
+ */
+#include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+#include <bpf/bpf.h>
+#include "base/clock.h"
+#include "collect/events.h"
+#include "collect/naming.h"
+#include "profile/merge.h"
+#include "simulated_load.h"
+
+#define NR_CPUS 768
+#define NEW_PROCESSES_PER_SECOND 100
+#define WAKE_UPS_PER_SECOND 200 /* the most that the pump allows */
+#define MAX_DESCRIPTOR 256
+
+struct simulation {
+	struct collect_config config;
+	struct machine machine;
+	struct plan plan;
+	struct events events;
+	struct naming naming;
+	struct profile *profile;
+	struct load *load;
+	int sides[2];
+	u64 samples, most_entries, cpu_ns;
+};
+
+static int find_map(const char *name)
+{
+	for (int fd = 0; fd < MAX_DESCRIPTOR; fd++) {
+		struct bpf_map_info info = { 0 };
+		u32 size = sizeof(info);
+
+		if (!bpf_obj_get_info_by_fd(fd, &info, &size) && !strcmp(info.name, name))
+			return fd;
+	}
+	return -1;
+}
+
+static int simulation__open(struct simulation *sim, u32 keep, struct error *error)
+{
+	struct perf_event_mmap_page *empty_rings = xcalloc(NR_CPUS, getpagesize());
+	int err;
+
+	machine__probe(&sim->machine);
+	sim->machine.op_pmu = 0;
+	sim->machine.nr_possible_cpus = NR_CPUS;
+	sim->machine.online.nr = 0;
+	sim->events = (struct events){ .plan = &sim->plan,
+				       .nr_cpus = NR_CPUS,
+				       .cpus = xcalloc(NR_CPUS, sizeof(struct cpu_events)) };
+	for (u32 cpu = 0; cpu < NR_CPUS; cpu++) {
+		*array__push(&sim->machine.online) = cpu;
+		sim->events.cpus[cpu].ring.page = (void *)((u8 *)empty_rings + cpu * 4096UL);
+	}
+	sim->config.keep = keep;
+	sim->load = load__new();
+	sim->profile = profile__new(keep);
+	sim->naming.plan = &sim->plan;
+	sim->naming.symbols = symbols__new(&(struct symbols_config){ .live = true, .keep = keep });
+	err = plan__make(&sim->plan, &sim->config, &sim->machine, error);
+	err = err ?: tables__load(&sim->plan, -1, &sim->events.tables, error);
+	sim->sides[0] = find_map("counts_a");
+	sim->sides[1] = find_map("counts_b");
+	return err;
+}
+
+static void simulation__close(struct simulation *sim)
+{
+	tables__free(sim->events.tables);
+	free(sim->events.cpus[0].ring.page);
+	free(sim->events.cpus);
+	symbols__free(sim->naming.symbols);
+	profile__free(sim->profile);
+	load__free(sim->load);
+	machine__exit(&sim->machine);
+}
+
+/* A key that comes again is drawn anew: every sample is an entry, which is the worst case. */
+static int simulation__fill(struct simulation *sim, int table, struct error *error)
+{
+	u64 entries = (u64)(sim->plan.streams[STREAM_MAIN].rate * NR_CPUS);
+
+	for (u64 inserted = 0; inserted < entries;) {
+		struct count_value value;
+		struct count_key key;
+
+		load__sample(sim->load, &key, &value);
+		if (!bpf_map_update_elem(table, &key, &value, BPF_NOEXIST))
+			inserted++;
+		else if (errno != EEXIST)
+			return error__set(error, errno, "cannot fill a table: %s", strerror(errno));
+	}
+	sim->samples += entries;
+	sim->most_entries = 2 * entries;
+	return 0;
+}
+
+static void simulation__start_processes(struct simulation *sim, u32 count)
+{
+	u64 start = clock__read(CLOCK_PROCESS_CPUTIME_ID);
+
+	while (count--)
+		load__start_process(sim->load, sim->naming.symbols);
+	sim->cpu_ns += clock__read(CLOCK_PROCESS_CPUTIME_ID) - start;
+}
+
+static int simulation__drain(struct simulation *sim, struct error *error)
+{
+	u64 start = clock__read(CLOCK_PROCESS_CPUTIME_ID);
+	struct batch *batch = xcalloc(1, sizeof(*batch));
+	int err;
+
+	for (int i = 0; i < WAKE_UPS_PER_SECOND; i++) {
+		tables__are_half_full(sim->events.tables);
+		events__read_rings(&sim->events, &batch->ring);
+	}
+	batch->drained = true;
+	batch->time = clock__now();
+	batch->duration_ns = NS_PER_SECOND;
+	err = tables__drain(sim->events.tables, &batch->entries, error);
+	err = err ?: naming__add_batch(&sim->naming, batch, sim->profile);
+	profile__bound(sim->profile);
+	batch__free(batch);
+	sim->cpu_ns += clock__read(CLOCK_PROCESS_CPUTIME_ID) - start;
+	return err;
+}
+
+/* A simulation that lost samples, or could not find their files, would look too cheap. */
+static int simulation__check(const struct simulation *sim, struct error *error)
+{
+	u64 counted = 0, unplaced = 0;
+
+	for (u32 id = 0; id < sim->profile->rows.nr; id++) {
+		const struct row *row = profile__row(sim->profile, id);
+
+		counted += row->sums.samples;
+		if (!strcmp(profile__function_at(sim->profile, row->key.location)->name,
+			    "[unknown]"))
+			unplaced += row->sums.samples;
+	}
+	if (counted != sim->samples || unplaced > counted / 2)
+		return error__set(error, EINVAL,
+				  "of %llu samples, %llu were counted and %llu unknown",
+				  sim->samples, counted, unplaced);
+	return 0;
+}
+
+static void simulation__print(const struct simulation *sim, u64 seconds)
+{
+	u64 entries[NR_TABLE_KINDS] = { [TABLE_COUNTS] = sim->most_entries };
+	size_t kernel_mb = plan__kernel_bytes(&sim->plan, entries) >> 20;
+	struct rusage usage;
+
+	getrusage(RUSAGE_SELF, &usage);
+	printf("samples %llu rows %u cpu_percent %.1f memory_mb %zu kernel_mb %zu folded_percent %.2f\n",
+	       sim->samples, sim->profile->rows.nr,
+	       100.0 * (double)sim->cpu_ns / (double)(seconds * NS_PER_SECOND),
+	       usage.ru_maxrss / 1024 + kernel_mb, kernel_mb,
+	       100.0 * (double)sim->profile->folded / (double)sim->samples);
+}
+
+int main(int argc, char **argv)
+{
+	u64 seconds = argc == 3 ? strtoull(argv[2], NULL, 10) : 0;
+	struct simulation sim = { 0 };
+	struct error error;
+	int err;
+
+	if (!seconds)
+		return 2;
+	err = simulation__open(&sim, strcmp(argv[1], "record") ? 0 : KEEP_IP | KEEP_COMM | KEEP_PID,
+			       &error);
+	for (u64 second = 0; !err && second < seconds; second++) {
+		simulation__start_processes(&sim, second ? NEW_PROCESSES_PER_SECOND : NR_PROCESSES);
+		err = simulation__fill(&sim, sim.sides[second % 2], &error);
+		err = err ?: simulation__drain(&sim, &error);
+	}
+	err = err ?: simulation__check(&sim, &error);
+	if (err)
+		fprintf(stderr, "%s\n", error.message);
+	else
+		simulation__print(&sim, seconds);
+	simulation__close(&sim);
+	return !!err;
+}

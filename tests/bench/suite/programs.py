@@ -1,0 +1,40 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The benchmarks that are C programs, linked with ibsprof's own code."""
+
+import re
+
+from process import output
+from setting import PROGRAMS, Setting
+from table import Table
+
+
+def query(table: Table, _: Setting) -> None:
+    table.section("A query over a million rows, ms")
+    pattern = r"rows, (.*) \(\d+ groups\): (\d+) ms \((\d+) to (\d+)\)"
+    for view, *times in re.findall(pattern, output(PROGRAMS / "query")):
+        table.budget(view, [float(time) for time in times], 1000, 0)
+
+
+def large_machine(table: Table, setting: Setting) -> None:
+    seconds = "300" if setting.full else "60"
+    table.section(f"768 CPUs, 5,000 processes, {seconds} s simulated")
+    for command in "report", "record":
+        printed = output(PROGRAMS / "large_machine", command, seconds)
+        figures = {name: [float(n)] for name, n in re.findall(r"(\w+) ([\d.]+)", printed)}
+        table.budget(f"{command}: share of one CPU, %", figures["cpu_percent"], 25, 1)
+        table.budget(f"{command}: peak memory, MB", figures["memory_mb"], 256, 0)
+        table.note(f"{command}: samples folded into [overflow], %", figures["folded_percent"])
+
+
+def sample_path(table: Table, setting: Setting) -> None:
+    runs = [output(PROGRAMS / "sample_path") for _ in range(setting.repeats)]
+
+    def times(name: str, column: int) -> list[float]:
+        pattern = rf"^{name} +([\d.]+) +([\d.]+)$"
+        return [float(re.findall(pattern, run, re.MULTILINE)[0][column]) for run in runs]
+
+    table.section("The sample path, on IBS records, ns", "bare count per IP")
+    for column, case in enumerate(("hit", "insert")):
+        ours = times("ibsprof", column)
+        table.ratio(case, ours, times("bare count per IP", column), 1.5, 0)
+        table.note("  if that reads the registers too", (), times("bare, reading.*?", column), 0)
