@@ -3,7 +3,7 @@
 #ifndef IBSPROF_BPF_COUNT_H
 #define IBSPROF_BPF_COUNT_H
 
-#include "ibs_decode.h"
+#include "raw_sample.h"
 #include "stacks.h"
 #include "tasks.h"
 
@@ -200,47 +200,6 @@ static __always_inline void count_sample(const struct visit *visit, const struct
 		key.physical_address = sample->physical_address;
 	}
 	store_sample(visit->slot, visit->stream, side, &key, &value);
-}
-
-/* The padding aligns the registers, which follow the capability word at once. */
-struct raw_sample {
-	__u32 padding, caps;
-	union {
-		struct ibs_op_registers op;
-		struct ibs_fetch_registers fetch;
-	};
-};
-
-/* Global, so that the verifier does not follow each of the decoder's paths to the very end. */
-__noinline int decode_op(const struct raw_sample *raw, struct ibs_sample *sample)
-{
-	if (raw && sample)
-		ibs_decode_op(raw->caps, settings.quirks, &raw->op, sample);
-	return 0;
-}
-
-__noinline int decode_fetch(const struct raw_sample *raw, struct ibs_sample *sample)
-{
-	if (raw && sample)
-		ibs_decode_fetch(raw->caps, settings.quirks, &raw->fetch, sample);
-	return 0;
-}
-
-/* The public context has no raw data, so this goes through the kernel's own. */
-static __always_inline bool read_ibs(struct bpf_perf_event_data_kern *kern, enum stream stream,
-				     struct ibs_sample *sample)
-{
-	const void *bytes = BPF_CORE_READ(kern, data, raw, frag.data);
-	struct raw_sample raw = { 0 };
-	__u32 size = stream == STREAM_FETCH ? sizeof(raw.fetch) : sizeof(raw.op);
-
-	if (bpf_probe_read_kernel(&raw.caps, sizeof(raw.caps) + size, bytes))
-		return false;
-	if (stream == STREAM_FETCH)
-		decode_fetch(&raw, sample);
-	else
-		decode_op(&raw, sample);
-	return true;
 }
 
 /* Returns whether the sample goes on to the ring. */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Drives the real sample path, and a bare count per IP, from programs that user space can run. */
+#define DIRECT_READS
 #include <linux/bpf_perf_event.h>
 
 /* A stack can be taken only from a perf event's context, so the stack code is left out. */
@@ -61,12 +62,10 @@ static long step_bare(__u32 index)
 
 static long step_bare_raw(__u32 index)
 {
-	struct bpf_perf_event_data_kern *kern = (void *)context;
 	struct raw_sample raw;
 
 	latch(index);
-	bpf_probe_read_kernel(&raw.caps, sizeof(raw.caps) + sizeof(raw.op),
-			      BPF_CORE_READ(kern, data, raw, frag.data));
+	copy_registers(context, sizeof(raw.op), &raw);
 	count_ip(raw.op.rip);
 	return 0;
 }

@@ -63,7 +63,7 @@ static struct sample_path_bpf *load(void)
 	bpf_map__set_max_entries(bpf->maps.bare_counts, TABLE_SIZE);
 	bpf_map__set_max_entries(bpf->maps.slots, libbpf_num_possible_cpus());
 	if (sample_path_bpf__load(bpf))
-		err(1, "cannot load the BPF programs; run as root");
+		err(1, "cannot load the BPF programs, which need root and Linux 6.2");
 	make_records(bpf->bss->records, ARRAY_SIZE(bpf->bss->records));
 	bpf->bss->nr_samples = NR_SAMPLES;
 	return bpf;

@@ -85,7 +85,8 @@ def test_nothing_stays_in_the_kernel_after_a_kill(guest):
     guest.pattern(op(), hz=50)
     job = guest.start("ibsprof report -- inject sleep=600")
     guest.wait_for_samples()
-    assert "ibsprof_op" in guest.run("bpftool prog").stdout
+    code = guest.run("bpftool prog dump xlated name ibsprof_op").stdout
+    assert "call" in code and "probe_read" not in code, "this kernel allows direct reads"
     job.kill()
     wait_until(lambda: "ibsprof" not in guest.run("bpftool prog").stdout)
     wait_until(lambda: "counts_" not in guest.run("bpftool map").stdout)

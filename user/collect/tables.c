@@ -6,8 +6,17 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <bpf/bpf.h>
-#include "sampler.skel.h"
+#include <bpf/libbpf.h>
 
+/* The analyzer takes it that a system header's function frees nothing, and so sees a leak. */
+#ifdef __clang_analyzer__
+void destroy_skeleton(struct bpf_object_skeleton *skeleton);
+#define bpf_object__destroy_skeleton destroy_skeleton
+#endif
+#include "sampler.skel.h"
+#include "sampler_direct.skel.h"
+
+#define MAP_TYPE_CGRP_STORAGE 32 /* missing from the headers of Linux 6.1 */
 #define TARGET_WORDS (PID_LIMIT / 64)
 
 struct tables {
@@ -122,18 +131,39 @@ static const char *load_cure(int code)
 	}
 }
 
-static int tables__open_and_load(struct tables *tables, int cgroup_fd)
+/* Both objects are built from one source, so one skeleton fits both. */
+static int tables__load_object(struct tables *tables, bool direct)
 {
+	struct bpf_object_skeleton *skeleton;
 	int err;
 
-	tables->bpf = sampler_bpf__open();
-	if (!tables->bpf)
-		return -errno;
+	sampler_bpf__destroy(tables->bpf);
+	tables->bpf = xcalloc(1, sizeof(*tables->bpf));
+	err = sampler_bpf__create_skeleton(tables->bpf);
+	if (err)
+		return err;
+	skeleton = tables->bpf->skeleton;
+	if (direct)
+		skeleton->data = sampler_direct_bpf__elf_bytes(&skeleton->data_sz);
+	err = bpf_object__open_skeleton(skeleton, NULL);
+	if (err)
+		return err;
 	tables->bpf->rodata->settings = tables->plan->settings;
 	tables__set_timer_period(tables, tables->plan->streams[STREAM_MAIN].period);
 	tables__size_maps(tables);
 	tables__choose_programs(tables);
-	err = sampler_bpf__load(tables->bpf);
+	return sampler_bpf__load(tables->bpf);
+}
+
+static int tables__open_and_load(struct tables *tables, int cgroup_fd)
+{
+	/* A failed load is slow, so first try a cheaper feature that came with the direct reads. */
+	bool direct =
+		!tables->plan->timer && libbpf_probe_bpf_map_type(MAP_TYPE_CGRP_STORAGE, NULL) > 0;
+	int err = tables__load_object(tables, direct);
+
+	if (err && direct)
+		err = tables__load_object(tables, false);
 	return err ? err : tables__connect(tables, cgroup_fd);
 }
 
