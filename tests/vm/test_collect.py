@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """Every sample that the driver delivers is counted, filtered or lost, and lands where it should."""
 
-import json
-
 from harness import KERNELS, branch, by, fetch, guests, load, op, store, wait_until, workload
 
 KERNEL_TEXT = 0xFFFFFFFF81000000
@@ -54,9 +52,9 @@ def test_injected_samples_come_out_exactly(guest):
 @guests(kernel=KERNELS)
 def test_fifty_drains_under_a_pattern(guest):
     """Each step fills half of a table with new keys, which a drain must empty for the next."""
-    size, steps = 64, 120
+    size, steps = 32, 200
     guest.pattern(op(KERNEL_TEXT), hz=100)
-    files = [guest.records([op(at("sled", 32 * step + n)) for n in range(32)]) for step in range(steps)]
+    files = [guest.records([op(at("sled", 16 * step + n)) for n in range(16)]) for step in range(steps)]
     command = " sleep=0.01 ".join(files)
     report = guest.json(f"report -F samples,sym --table-size {size} -- inject {command}")
     assert accounted(report) == guest.delivered().op
@@ -192,12 +190,11 @@ def test_min_latency_keeps_slower_loads(guest):
 
 @guests()
 def test_frequency_mode_weighs_each_sample_by_its_own_period(guest):
-    records = guest.records(20 * op(at("alpha")))
-    command = f"--freq 500 -- inject {records} spin=0.05 {records} spin=0.05 {records}"
-    lines = guest.run(f"ibsprof dump --format json {command}").stdout.splitlines()
-    assert len({json.loads(line)["period"] for line in lines}) > 1
-    row = by(guest.json(f"report {command}"), "sym")["alpha"]
-    assert row["samples"] == 60 and row["period"] >= 60 * 16
+    """The kernel starts from the shortest period, and adapts it as samples come."""
+    records = guest.records([op(at("sled", n)) for n in range(20)])
+    report = guest.json(f"report --freq 500 -s ip -- inject {records}")
+    assert [row["samples"] for row in report["rows"]] == 20 * [1]
+    assert len({row["period"] for row in report["rows"]}) > 1
 
 
 @guests(cpu="zen3")

@@ -13,9 +13,9 @@
 int main(int argc, char **argv)
 {
 	static char value[VALUE_BYTES];
+	static uint32_t key;
 	static union bpf_attr create, update;
 	double ticks = (argc > 1 ? strtod(argv[1], NULL) : 1) * CLOCKS_PER_SEC;
-	uint32_t key = 0;
 
 	create.map_type = BPF_MAP_TYPE_ARRAY;
 	create.key_size = sizeof(key);

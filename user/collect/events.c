@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
+#include "base/file.h"
 
 static int open_event(struct perf_event_attr *attr, u32 cpu)
 {
@@ -148,6 +149,11 @@ void events__close_cpu(struct events *events, u32 cpu)
 	own->sideband = -1;
 }
 
+static bool has_gone_offline(u32 cpu)
+{
+	return !file__read_number(1, "/sys/devices/system/cpu/cpu%u/online", cpu);
+}
+
 int events__open(struct events *events, const struct plan *plan, struct tables *tables,
 		 struct error *error)
 {
@@ -166,8 +172,7 @@ int events__open(struct events *events, const struct plan *plan, struct tables *
 	array__for_each(cpu, &plan->machine->online) {
 		int err = *cpu < events->nr_cpus ? events__open_cpu(events, *cpu, error) : 0;
 
-		/* That CPU has just gone offline. */
-		if (err && err != -ENODEV)
+		if (err && !has_gone_offline(*cpu))
 			return err;
 	}
 	return 0;

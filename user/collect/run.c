@@ -64,7 +64,7 @@ static bool run__wait(struct run *run)
 		{ .fd = run->signal_fd, .events = POLLIN },
 	};
 
-	if (run->duration_ns && elapsed >= run->duration_ns)
+	if ((run->duration_ns && elapsed >= run->duration_ns) || collector__ended(run->collector))
 		return false;
 	if (!ppoll(sources, ARRAY_SIZE(sources), run->duration_ns ? &timeout : NULL, NULL))
 		return false;
