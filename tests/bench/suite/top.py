@@ -82,14 +82,16 @@ def measure_top(seconds: float) -> tuple[float, float, float]:
         top.watch(WARM_UP_SECONDS)
         before = top.cpu_seconds()
         elapsed = top.watch(seconds)
-        return first, 100 * (top.cpu_seconds() - before) / elapsed, top.memory("VmHWM")
+        percent, memory = 100 * (top.cpu_seconds() - before) / elapsed, top.memory("VmHWM")
+    return first, percent, memory
 
 
 def measure_perf_top(seconds: float) -> float:
     with contextlib.ExitStack() as stack:
         perf = Window(stack, "perf", "top")
         perf.watch(WARM_UP_SECONDS + seconds)
-        return perf.memory("VmHWM")
+        memory = perf.memory("VmHWM")
+    return memory
 
 
 def budgets(table: Table, setting: Setting) -> None:
