@@ -109,3 +109,20 @@ def test_missing_requirements_come_with_their_cures(guest):
     guest.write("/sys/kernel/security/lockdown", "confidentiality")
     assert "lockdown=integrity" in guest.run(report, status=1).stderr
     assert guest.json("doctor", status=1)["can_sample"] is False
+
+
+@guests()
+def test_samples_carry_their_period_across_the_governors_change(guest):
+    """Each address is injected once, so its row shows the period that was then in force."""
+    sled = workload("inject").address("sled")
+    steps = " sleep=0.1 ".join(guest.records(op(sled + n)) for n in range(25))
+    guest.pattern(op(0xFFFFFFFF81000000), hz=50)
+    options = f"-c {PERIOD} --max-overhead 0.0001 --store store --listen 127.0.0.1:9464"
+    service = guest.start(f"ibsprof serve {options}")
+    guest.wait_for_samples()
+    guest.run(f"inject {steps}")
+    service.interrupt()
+    rows = guest.json("report -i store -s ip --sym sled")["rows"]
+    periods = [row["period"] for row in sorted(rows, key=lambda row: int(row["ip"], 16))]
+    assert len(periods) == 25 and periods == sorted(periods) and periods[0] < periods[-1]
+    assert set(periods) <= {PERIOD << doublings for doublings in range(11)}
