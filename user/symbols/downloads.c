@@ -56,7 +56,25 @@ static bool rename_functions(struct binary *binary, struct profile *profile)
 	return renamed;
 }
 
-static void rebuild(struct profile *profile)
+/* What is known of samples without names still holds, and may yet deserve a notice. */
+static void carry_uses(struct symbols *symbols, u64 old_serial, struct profile *profile)
+{
+	const struct registry *binaries = &symbols->binaries.by_identity;
+
+	for (u32 i = 0; i < binaries->table.nr; i++) {
+		struct binary *binary = registry__at(binaries, i);
+		struct binary_use old;
+
+		if (!binary || binary->use.serial != old_serial)
+			continue;
+		old = binary->use;
+		binary__use(binary, profile)->unnamed_samples = old.unnamed_samples;
+		binary->use.noticed = old.noticed;
+	}
+	symbols->serial = profile->serial;
+}
+
+static void rebuild(struct symbols *symbols, struct profile *profile)
 {
 	struct profile *rebuilt = profile__new(profile->keep), old;
 
@@ -66,6 +84,7 @@ static void rebuild(struct profile *profile)
 	*profile = *rebuilt;
 	*rebuilt = old;
 	profile__free(rebuilt);
+	carry_uses(symbols, old.serial, profile);
 }
 
 /* Starts with the binary that lacks names for the most samples. */
@@ -113,7 +132,7 @@ void symbols__settle_names(struct symbols *symbols, struct profile *profile, boo
 	}
 	symbols__add_notices(symbols, profile, final);
 	if (renamed)
-		rebuild(profile);
+		rebuild(symbols, profile);
 }
 
 void symbols__download_debug_file(struct symbols *symbols, struct binary *binary)

@@ -63,7 +63,7 @@ static void explain(struct profile *profile, const struct binary *binary)
 	else if (binary->kind == BINARY_JIT)
 		profile__notice(
 			profile,
-			"Some generated code has no names. Have its runtime write /tmp/perf-PID.map: node --perf-basic-prof, java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, python -X perf, or DOTNET_PerfMapEnabled=1.");
+			"Some generated code has no names. Have its runtime write /tmp/perf-PID.map: node --perf-basic-prof, jcmd PID Compiler.perfmap, python -X perf, or DOTNET_PerfMapEnabled=1.");
 	else if (binary->kind == BINARY_FILE && binary->file && !binary->has_all_symbols)
 		advise_debug_file(profile, binary, what);
 }
