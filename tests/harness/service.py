@@ -58,7 +58,7 @@ class Metrics:
             for key, value in earlier.series.items()
             if key[0].endswith("_total") and self.series.get(key, value) < value
         }
-        assert not fallen
+        assert not fallen, fallen
 
 
 class Answer(NamedTuple):

@@ -66,6 +66,11 @@ static void a_hot_newcomer_displaces_the_coldest(void **state UNUSED)
 	count(&set, "warm", 1, 5 + SERIES_FAREWELL_NS / NS_PER_SECOND);
 	assert_int_equal(samples_of(&set, "cold"), -1);
 	assert_int_equal(samples_of(&set, "warm"), 51);
+	/* Coming straight back, from zero, it would seem to have fallen. */
+	count(&set, "cold", 1000, 6 + SERIES_FAREWELL_NS / NS_PER_SECOND);
+	assert_int_equal(samples_of(&set, "cold"), -1);
+	count(&set, "cold", 7, 6 + 2 * SERIES_FAREWELL_NS / NS_PER_SECOND);
+	assert_int_equal(samples_of(&set, "cold"), 7);
 	series_set__exit(&set);
 }
 

@@ -8,7 +8,8 @@
 struct budget {
 	size_t total;
 	size_t kernel;	  /* BPF maps and rings */
-	size_t symbols;	  /* parsed files */
+	size_t symbols;	  /* parsed files, at least */
+	size_t reserve;	  /* what they leave free when they take more */
 	size_t window;	  /* each of three: open, waiting for the disk, being written */
 	size_t history;	  /* merging old windows */
 	size_t scrapes;	  /* all the profiles that requests are waiting for */

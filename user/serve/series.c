@@ -17,6 +17,7 @@ struct name {
 	u64 hash;	       /* of its labels */
 	u64 heat;	       /* samples, halved every half-life */
 	struct series *series; /* NULL for a candidate */
+	u64 barred_ns;	       /* until then it stays away, or its counters would be seen to fall */
 };
 
 /* A cgroup or function of one batch, under one event. */
@@ -148,14 +149,14 @@ static struct name *series_set__coldest(const struct series_set *set)
 	return coldest;
 }
 
-static bool series_set__make_room(struct series_set *set, u64 heat, u64 now_ns)
+static bool series_set__make_room(struct series_set *set, const struct name *name, u64 now_ns)
 {
 	struct name *coldest;
 
 	if (set->nr_counting < set->limit)
 		return true;
-	coldest = set->nr_retired < set->limit ? series_set__coldest(set) : NULL;
-	if (!coldest || heat < LEAD_FACTOR * coldest->heat + LEAD_SAMPLES)
+	coldest = name->series || set->nr_retired < set->limit ? series_set__coldest(set) : NULL;
+	if (!coldest || name->heat < LEAD_FACTOR * coldest->heat + LEAD_SAMPLES)
 		return false;
 	coldest->series->retired_ns = now_ns;
 	set->nr_counting--;
@@ -185,10 +186,13 @@ static void series_set__admit(struct series_set *set, const struct profile *batc
 	array__for_each(subject, &hopeful) {
 		struct name *name = series_set__name(set, subject->name);
 
-		if (name__counts(name))
+		if (name__counts(name) || now_ns < name->barred_ns)
 			continue;
-		if (!series_set__make_room(set, name->heat, now_ns))
-			break;
+		if (!series_set__make_room(set, name, now_ns)) {
+			if (set->nr_retired < set->limit)
+				break;
+			continue;
+		}
 		if (name->series)
 			set->nr_retired--;
 		else
@@ -216,9 +220,12 @@ static void series_set__cool(struct series_set *set, u64 now_ns)
 		struct name name = *(struct name *)table__at(&old, number);
 
 		name.heat /= 2;
-		if (name.series && series__has_left(name.series, now_ns))
+		if (name.series && series__has_left(name.series, now_ns)) {
 			name.series = NULL;
-		if (name.series || (name.heat && set->names.nr < MAX_CANDIDATES / 2))
+			name.barred_ns = now_ns + SERIES_FAREWELL_NS;
+		}
+		if (name.series || now_ns < name.barred_ns ||
+		    (name.heat && set->names.nr < MAX_CANDIDATES / 2))
 			*series_set__name(set, table__intern(&set->names, &name, NULL)) = name;
 	}
 	table__exit(&old);
@@ -270,7 +277,7 @@ void series_set__add(struct series_set *set, const struct profile *batch, u64 no
 	struct table subjects;
 
 	if (now_ns - set->cooled_ns >= SERIES_HALF_LIFE_NS ||
-	    set->names.nr > set->series.nr + MAX_CANDIDATES)
+	    set->names.nr > 2 * set->series.nr + MAX_CANDIDATES)
 		series_set__cool(set, now_ns);
 	for (u32 event = 0; event < batch->nr_events; event++)
 		rest[event] = series_set__rest(set, batch, event);

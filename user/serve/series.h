@@ -2,7 +2,8 @@
 /*
  * Counters that only grow, for a bounded set of names. Each sample goes to exactly one series: its
  * own name's, or "[other]". A name that has become hot takes the place of the coldest, whose
- * series stands still for a while, so that a scraper sees its last value, and then goes.
+ * series stands still for a while, so that a scraper sees its last value, and then stays
+ * away as long.
  */
 #ifndef IBSPROF_SERVE_SERIES_H
 #define IBSPROF_SERVE_SERIES_H

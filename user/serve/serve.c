@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "serve/log.h"
 #include "serve/routes.h"
+#include "symbols/cache.h"
 
 #define MAX_LOGGED_NOTICES 256
 #define LONGEST_WAIT_NS NS_PER_SECOND
@@ -49,14 +50,18 @@ static void service__log_notices(struct service *service, const struct profile *
 	}
 }
 
+/* Reading a large symbol table again and again is dear, so the cache borrows what is free. */
 static void service__check_memory(struct service *service, u64 kernel_bytes)
 {
-	u64 cap = service->site.budget.total, used;
+	const struct budget *budget = &service->site.budget;
+	u64 cap = budget->total, used = memory__resident_bytes() + kernel_bytes, others;
 
-	if (memory__resident_bytes() + kernel_bytes <= cap / 4 * 3)
-		return;
-	malloc_trim(0);
-	used = memory__resident_bytes() + kernel_bytes;
+	if (used > cap / 4 * 3) {
+		malloc_trim(0);
+		used = memory__resident_bytes() + kernel_bytes;
+	}
+	others = used - MIN(used, symbols__cached_bytes(service->symbols)) + budget->reserve;
+	symbols__limit_cache(service->symbols, MAX(budget->symbols, cap - MIN(cap, others)));
 	if (used <= cap || service->told_of_memory)
 		return;
 	service->told_of_memory = true;
