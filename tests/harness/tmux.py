@@ -3,6 +3,7 @@
 
 import re
 import shlex
+import time
 
 from .process import run, wait_until
 
@@ -60,6 +61,8 @@ class Terminal:
 
         def matches():
             nonlocal seen
+            if self.guest:
+                time.sleep(0.5)  # each look costs an emulated guest dearly
             seen = self.text()
             unwanted = absent and re.search(absent, seen, re.M)
             return not unwanted and all(re.search(each, seen, re.M) for each in patterns)

@@ -11,44 +11,48 @@ def top_row(*cells):
     return r"^Overhead.*\n.* " + " +".join(cells)
 
 
-def start_inject(guest):
-    """A pattern lands in whatever runs, so keep this program running. Returns its pid."""
-    return guest.start("inject spin=600").pid
+def kernel_functions(guest, *names):
+    """A pattern lands in whatever runs, and only the kernel's addresses hold in every process."""
+    lines = guest.run(f"/opt/busybox grep -wF -e {' -e '.join(names)} /proc/kallsyms").stdout
+    found = {name: int(at, 16) for at, _, name in map(str.split, lines.splitlines())}
+    return [found[name] for name in names]
 
 
 @guests()
 def test_a_change_of_pattern_changes_the_top_row(guest):
-    at = workload("inject").address
-    slow = load(at("alpha"), "dram", tlb="miss", miss_lat=300, tlb_refill_lat=100)
-    guest.pattern(slow, fetch(at("omega"), fetch_lat=21), hz=100)
-    command = f"ibs-top -e op,fetch --interval 0.5 --span interval -p {start_inject(guest)}"
+    read, write, fsync, exit = kernel_functions(
+        guest, "vfs_read", "vfs_write", "vfs_fsync", "do_exit"
+    )
+    slow = load(read, "dram", tlb="miss", miss_lat=300, tlb_refill_lat=100)
+    guest.pattern(slow, fetch(exit, fetch_lat=21), hz=50)
+    command = "ibs-top -e op,fetch --span interval"
     with Terminal(guest.cwd, command, guest=guest) as terminal:
         terminal.expect(
             r"op, Zen 4 \(modelled\)",
             r"^Loads .* DRAM 100%",
             r"^Latency .* DRAM 75% .* TLB 25%",
-            top_row(r"100\.0%", r"100\.0%", r"\d+", r"100\.0", r"100\.0", r".*300 .* alpha"),
+            top_row(r"100\.0%", r"100\.0%", r"\d+", r"100\.0", r"100\.0", r".*300 .* vfs_read"),
             r"^DRAM 100% ■+ +300",
             "Miss latency .* p90 300",
         )
         terminal.press("3")
-        terminal.expect(r"\(TLB\)", top_row(r"100\.0", r"100\.0", "100", "100 .* alpha"))
+        terminal.expect(r"\(TLB\)", top_row(r"100\.0", r"100\.0", "100", "100 .* vfs_read"))
         terminal.press("Enter")
-        terminal.expect("alpha > Instructions", rf"100\.0%.* \* {int(at('alpha')):x}")
+        terminal.expect("vfs_read > Instructions", rf"100\.0%.* \* \w+{read & 0xFFF:03x}")
         terminal.press("Escape")
         terminal.expect("^Functions")
         terminal.press("e")
-        terminal.expect("fetch, Zen 4", "^Fetches .* op cache 100%", top_row("21 .* omega"))
+        terminal.expect("fetch, Zen 4", "^Fetches .* op cache 100%", top_row("21 .* do_exit"))
 
         terminal.press("4")
-        missed, near = branch(at("delta"), brn_misp=1), load(at("beta"), "l3", miss_lat=40)
-        guest.pattern(3 * missed, near, hz=100)
-        terminal.expect(top_row(r"100\.0", r"0\.0 .* delta"), "Loads .* L3 100%", absent="alpha")
+        missed, near = branch(fsync, brn_misp=1), load(write, "l3", miss_lat=40)
+        guest.pattern(3 * missed, near, hz=50)
+        terminal.expect(top_row(r"100\.0", r"0\.0 .* vfs_fsync"), "Loads .* L3 100%", absent="vfs_read")
         terminal.press("w")
-        terminal.expect("of memory latency", top_row("beta"), r"^ +100\.0% .* beta")
+        terminal.expect("of memory latency", top_row("vfs_write"), r"^ +100\.0% .* vfs_write")
         terminal.press("/")
         terminal.type("op=branch")
-        terminal.expect(top_row("delta"), absent="beta")
+        terminal.expect(top_row("vfs_fsync"), absent="vfs_write")
         terminal.press("Enter", "q")
         terminal.expect_end()
 

@@ -11,6 +11,8 @@
 #include "symbols/describe.h"
 
 #define FIRST_INTERVAL_NS (300 * NS_PER_MS)
+/* Between reads: a busy build has news of its processes hundreds of times a second. */
+#define REST_NS (100 * NS_PER_MS)
 
 struct feed {
 	const struct top_config *config;
@@ -149,20 +151,29 @@ static bool feed__is_sampling(const struct feed *feed)
 	return feed->config->collector && !feed->ended;
 }
 
-static void feed__wait(struct feed *feed)
+/* Returns whether it was woken by the screen. @fd may be negative. */
+static bool feed__wait_for(struct feed *feed, int fd, u64 until)
 {
-	bool sampling = feed__is_sampling(feed);
-	u64 until = MIN(feed->due, feed->deadline), left = until - MIN(until, clock__now());
+	u64 left = until - MIN(until, clock__now());
 	struct timespec timeout = { (time_t)(left / NS_PER_SECOND), (long)(left % NS_PER_SECOND) };
 	struct pollfd sources[] = {
 		{ .fd = feed->wake_fd, .events = POLLIN },
-		{ .fd = sampling ? collector__fd(feed->config->collector) : -1, .events = POLLIN },
+		{ .fd = fd, .events = POLLIN },
 	};
 	eventfd_t ignored;
 
-	if (ppoll(sources, ARRAY_SIZE(sources), sampling ? &timeout : NULL, NULL) > 0 &&
-	    sources[0].revents)
-		eventfd_read(feed->wake_fd, &ignored);
+	return ppoll(sources, ARRAY_SIZE(sources), &timeout, NULL) > 0 && sources[0].revents &&
+	       !eventfd_read(feed->wake_fd, &ignored);
+}
+
+static void feed__wait(struct feed *feed)
+{
+	u64 until = MIN(feed->due, feed->deadline);
+
+	if (!feed__is_sampling(feed))
+		feed__wait_for(feed, -1, UINT64_MAX);
+	else if (!feed__wait_for(feed, -1, MIN(until, clock__now() + REST_NS)))
+		feed__wait_for(feed, collector__fd(feed->config->collector), until);
 }
 
 static void *feed__run(void *argument)

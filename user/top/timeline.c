@@ -55,6 +55,7 @@ void timeline__clear(struct timeline *timeline, const struct profile *model)
 	timeline->total = profile__without_rows(model, model->keep);
 	timeline->total->origin.start_ns = clock__read(CLOCK_REALTIME);
 	timeline->thinned_rows = 0;
+	timeline->lost_pids = false;
 }
 
 /* For each context, the one to count it under: without the pid if it is a small, ended process. */
@@ -93,6 +94,7 @@ static void timeline__thin(struct timeline *timeline)
 	for (u32 id = 0; id < old->rows.nr; id++) {
 		struct row row = *profile__row(old, id);
 
+		timeline->lost_pids |= row.key.context != contexts[row.key.context];
 		row.key.context = contexts[row.key.context];
 		translation__add(translation, &row.key, &row.sums);
 	}
@@ -141,8 +143,9 @@ void timeline__copy(struct timeline *copy, const struct timeline *timeline, bool
 	*copy = *timeline;
 	for (size_t i = 0; i < copy->nr; i++)
 		atomic_fetch_add(&copy->intervals[i]->users, 1);
-	copy->total = with_rows ? timeline__sum(timeline, SPAN_ALL, keep) :
-				  profile__without_rows(timeline->total, keep);
+	copy->total = with_rows ? profile__new(keep) : profile__without_rows(timeline->total, keep);
+	if (with_rows)
+		profile__merge(copy->total, timeline->total);
 }
 
 struct profile *timeline__sum(const struct timeline *timeline, enum span span, u32 keep)
@@ -151,6 +154,10 @@ struct profile *timeline__sum(const struct timeline *timeline, enum span span, u
 
 	if (span == SPAN_ALL || !timeline->nr) {
 		profile__merge(sum, timeline->total);
+		if (timeline->lost_pids && keep & (KEEP_PID | KEEP_TID))
+			profile__notice(
+				sum,
+				"Small processes that have ended are counted by command, without their pids.");
 		return sum;
 	}
 	for (size_t i = 0; i < (span == SPAN_INTERVAL ? 1 : timeline->nr); i++) {
