@@ -25,16 +25,23 @@ static u64 count_samples(const struct profile *profile, u32 event)
 static void draw_losses(struct pen *pen, const struct browser *browser)
 {
 	const struct profile *all = browser->timeline.total ?: browser->config->profile;
+	struct collector_health health = { 0 };
 	u64 lost = all->events[browser->choices.event].lost;
 	u64 overflowed = browser->result ? browser->result->samples.overflowed : 0;
 
 	pen__put(pen, INK_BAR, "  ");
 	pen__printf(pen, lost ? INK_ALERT : INK_BAR, "%s lost",
 		    lost ? text__grouped(lost).text : "none");
-	if (!overflowed)
-		return;
-	pen__put(pen, INK_BAR, "  ");
-	pen__printf(pen, INK_ALERT, "%s overflowed", text__grouped(overflowed).text);
+	if (browser->feed && browser__is_live(browser))
+		collector__health(browser->config->collector, &health);
+	if (overflowed) {
+		pen__put(pen, INK_BAR, "  ");
+		pen__printf(pen, INK_ALERT, "%s overflowed", text__grouped(overflowed).text);
+	}
+	if (health.throttled) {
+		pen__put(pen, INK_BAR, "  ");
+		pen__put(pen, INK_ALERT, "throttled");
+	}
 }
 
 static void draw_title(struct pen pen, const struct browser *browser)
@@ -113,6 +120,24 @@ static void draw_stacked_bar(struct pen pen, const char *label, struct parts par
 		pen__printf(&pen, at->ink, "  %s %s ", fill_of(pen.canvas, at), at->title);
 		pen__put(&pen, INK_PLAIN, share__format(at->amount, parts.total).text);
 	}
+}
+
+/* Why there is no IBS stands where the bars would. Returns the lines used. */
+static int draw_first_notice(const struct canvas *canvas, struct area area, int line,
+			     const struct profile *prepared)
+{
+	struct pen pen = canvas__pen(canvas, area, line);
+	const char *text = prepared->notices.nr ? prepared->notices.items[0] : "";
+	size_t length = text__fitting_bytes(text, pen__room(&pen));
+
+	while (length && text[length] && text[length] != ' ')
+		length--;
+	pen__printf(&pen, INK_WARM, "%.*s", (int)length, text);
+	if (!text[length])
+		return length > 0;
+	pen = canvas__pen(canvas, area, line + 1);
+	pen__put_sentence(&pen, INK_WARM, text + length + (length > 0));
+	return 2;
 }
 
 static const char *place_name(const struct place *place)
@@ -209,6 +234,9 @@ int screen__draw_header(const struct screen *screen, struct area area)
 		draw_stacked_bar(canvas__pen(canvas, area, line++), "Latency",
 				 parts__of_latency(browser->result));
 	}
+	if (kind == EVENT_PLAIN && browser__is_live(browser) &&
+	    canvas->height >= MIN_HEIGHT_FOR_BARS)
+		line += draw_first_notice(canvas, area, line, browser->config->profile);
 	if (canvas->height >= MIN_HEIGHT_FOR_PLACE)
 		draw_place(canvas__pen(canvas, area, line++), browser);
 	return line;
