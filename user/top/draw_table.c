@@ -176,7 +176,7 @@ static void screen__draw_heading(const struct screen *screen, const struct grid 
 			pen__put(&pen, ink,
 				 choices->reversed != field__is_dimension(field) ?
 					 canvas__glyph(pen.canvas, "▲", "^") :
-					 canvas__glyph(pen.canvas, "▼", "v"));
+					 canvas__glyph(pen.canvas, "▼", "*"));
 	}
 	pen__pad(&pen, INK_BAR, pen.end);
 }
@@ -231,14 +231,21 @@ static void screen__draw_rows(struct screen *screen, struct area area)
 	const struct browser *browser = &screen->browser;
 	const struct place *place = browser__place(browser);
 	int line = has_bands(&browser->result->plan) && area.height > 3;
-	struct pen pen = canvas__pen(&screen->canvas, area, line - 1);
 	struct grid grid = { 0 };
+	struct pen pen;
 	char *bands;
 
-	screen->table_height = area.height - line - 1;
-	screen__scroll(screen);
-	screen__make_grid(screen, &grid, area.width);
-	bands = grid__band_line(&grid);
+	for (;; line = 0) {
+		screen->table_height = area.height - line - 1;
+		screen__scroll(screen);
+		screen__make_grid(screen, &grid, area.width);
+		bands = grid__band_line(&grid);
+		/* A narrow window may have dropped every band, which frees their line. */
+		if (bands || !line)
+			break;
+		grid__exit(&grid);
+	}
+	pen = canvas__pen(&screen->canvas, area, line - 1);
 	pen__put(&pen, INK_BAR, bands ?: "");
 	pen__pad(&pen, INK_BAR, pen.end);
 	free(bands);

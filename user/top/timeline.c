@@ -3,6 +3,7 @@
 #include "top/timeline.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <signal.h>
 #include <string.h>
 #include "profile/merge.h"
@@ -104,6 +105,8 @@ static void timeline__thin(struct timeline *timeline)
 	profile__free(old);
 	timeline->total = thinner;
 	timeline->thinned_rows = thinner->rows.nr;
+	/* Or the holes that the old tables leave would add up over hours. */
+	malloc_trim(0);
 }
 
 static void timeline__add_to_total(struct timeline *timeline, const struct profile *profile)
