@@ -7,7 +7,7 @@ import signal
 
 import pytest
 
-from harness import BUILD, IBSPROF, by, needs_root, wait_until, workload
+from harness import BUILD, IBSPROF, SANITIZED, by, needs_root, wait_until, workload
 from harness.tmux import Terminal
 
 pytestmark = needs_root
@@ -174,6 +174,16 @@ def test_a_signal_restores_the_terminal(tmp_path, name, status):
             terminal.press("C-s")
         terminal.signal(name)
         terminal.expect_end(status)
+
+
+@pytest.mark.skipif(SANITIZED, reason="the sanitizers' allocator ends the program itself")
+def test_running_out_of_memory_restores_the_terminal_and_says_so(tmp_path):
+    # Without spare room in the heap, the next allocations meet the limit.
+    tunables = "GLIBC_TUNABLES=glibc.malloc.mmap_threshold=1024:glibc.malloc.top_pad=0"
+    with Terminal(tmp_path, f"{tunables} {TOP}") as terminal:
+        terminal.expect("samples/s")
+        terminal.shell("prlimit --pid $(<pid) --data=1")
+        assert "out of memory" in terminal.expect_end(1)
 
 
 def test_ctrl_z_gives_the_terminal_back_until_fg(tmp_path):

@@ -193,7 +193,7 @@ void screen__draw_page(struct screen *screen, struct area area)
 		first = MAX(MIN(first, cursor - 1), cursor + 1 - area.height);
 	first = screen->page_first = MAX(MIN(first, nr - area.height), 0);
 	screen->table_height = area.height;
-	for (long i = first; i < MIN(nr, first + area.height); i++)
+	for (long i = first; lines.items && i < MIN(nr, first + area.height); i++)
 		draw_line(canvas__pen(&screen->canvas, area, (int)(i - first)), lines.items[i],
 			  i == cursor);
 	/* On the status line, which a page leaves empty. */
