@@ -92,6 +92,7 @@ TEST(a_tiny_cache_and_fresh_profiles_cost_no_names)
 {
 	struct session session = watch_self(0, 1);
 
+	session.symbols->binaries.rations_reloads = false;
 	for (int round = 0; round < 3; round++) {
 		assert_string_equal(function_at(&session, (uintptr_t)watch_self), "watch_self");
 		assert_string_equal(function_at(&session, (uintptr_t)elf_version), "elf_version");
@@ -102,6 +103,22 @@ TEST(a_tiny_cache_and_fresh_profiles_cost_no_names)
 		profile__free(session.profile);
 		session.profile = profile__new(0);
 	}
+	end(&session);
+}
+
+TEST(a_cache_that_is_too_small_does_not_thrash)
+{
+	struct session session = watch_self(0, 1);
+	int named = 0;
+
+	for (int batch = 0; batch < 30; batch++) {
+		named += !strcmp(function_at(&session, (uintptr_t)watch_self), "watch_self");
+		symbols__end_batch(session.symbols, session.profile);
+	}
+	symbols__finish(session.symbols, session.profile);
+	assert_int_equal(named, 3);
+	assert_int_equal(session.profile->notices.nr, 1);
+	assert_non_null(strstr(session.profile->notices.items[0], "--max-memory"));
 	end(&session);
 }
 
@@ -282,6 +299,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(data_addresses_get_their_mapping_and_variable),
 		cmocka_unit_test(a_tiny_cache_and_fresh_profiles_cost_no_names),
+		cmocka_unit_test(a_cache_that_is_too_small_does_not_thrash),
 		cmocka_unit_test(notices_reach_each_profile_with_the_samples),
 		cmocka_unit_test(names_are_as_people_write_them),
 		cmocka_unit_test(names_that_explode_stay_mangled),

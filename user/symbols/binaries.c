@@ -9,6 +9,7 @@
 
 /* An open file keeps its disk space and its mount busy, so none stays open for ever. */
 #define IDLE_BATCHES 600
+#define RELOAD_BATCHES 10
 #define MAX_UNLOADED_BINARIES 4096
 #define MAX_FAILURES_PER_BATCH 4
 
@@ -59,6 +60,8 @@ static void make_room(struct binaries *binaries, const struct binary *wanted)
 		}
 		if (!oldest || (bytes <= binaries->max_bytes && nr <= budget))
 			return;
+		if (binaries->rations_reloads && bytes > binaries->max_bytes)
+			oldest->reload_batch = oldest->load_batch + RELOAD_BATCHES;
 		unload(binaries, oldest);
 	}
 }
@@ -150,6 +153,7 @@ static struct binary *load(struct binaries *binaries, struct elf_file *file, con
 	free(binary->path);
 	binary->path = path ? xstrdup(path) : NULL;
 	binary__load(binary, file, root);
+	binary->load_batch = binaries->batch;
 	TAILQ_INSERT_TAIL(&binaries->loaded, binary, loaded);
 	make_room(binaries, binary);
 	return binary;
@@ -211,7 +215,10 @@ static struct binary *open_file(struct binaries *binaries, struct files *files,
 struct binary *binaries__of_file(struct binaries *binaries, struct files *files,
 				 struct mapped_file *file, const struct sighting *sighting)
 {
-	if (!file->binary || (!file->binary->file && may_retry(binaries, files, file)))
+	if (file->binary && !file->binary->file && binaries->batch < file->binary->reload_batch)
+		file->binary->problem =
+			"its symbols do not fit beside the others; raise --max-memory";
+	else if (!file->binary || (!file->binary->file && may_retry(binaries, files, file)))
 		mapped_file__bind(file, open_file(binaries, files, file, sighting));
 	file->binary->last_batch = binaries->batch;
 	return file->binary;

@@ -9,6 +9,7 @@ struct binaries {
 	struct registry by_identity;
 	TAILQ_HEAD(, binary) loaded;
 	size_t max_bytes;
+	bool rations_reloads; /* rather no names for a while than parsing the same files on and on */
 	u64 batch;
 };
 

@@ -64,7 +64,8 @@ struct binary {
 	enum download download;
 	char *downloaded_path;
 	u32 users;
-	u64 last_batch; /* in which it was used */
+	u64 last_batch;		      /* in which it was used */
+	u64 load_batch, reload_batch; /* when it was loaded, and when it may be again */
 	TAILQ_ENTRY(binary) loaded;
 };
 

@@ -123,11 +123,20 @@ static char *demangle_bare(const char *mangled, const char *stub, bool *stalled)
 	return job.done ? xasprintf("%.*s%s%s", (int)job.length, job.text, clone, stub) : NULL;
 }
 
+/* mold gives PLT stubs symbols of their own. */
+static char *find_mold_stub_suffix(char *name)
+{
+	char *suffix = strrchr(name, '$');
+
+	return suffix && (!strcmp(suffix, "$plt") || !strcmp(suffix, "$pltgot")) ? suffix : NULL;
+}
+
 char *demangle(const char *symbol, bool *stalled)
 {
 	char *name = xstrndup(symbol, MAX_NAME_BYTES + 1);
-	char *at = strchrnul(name + !!*name, '@');
-	const char *stub = strcmp(at, "@plt") ? "" : "@plt";
+	char *mold_stub = find_mold_stub_suffix(name);
+	char *at = mold_stub ?: strchrnul(name + !!*name, '@');
+	const char *stub = mold_stub || !strcmp(at, "@plt") ? "@plt" : "";
 	char *demangled = NULL;
 
 	*at = '\0';

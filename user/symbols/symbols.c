@@ -27,6 +27,7 @@ struct symbols *symbols__new(const struct symbols_config *config)
 		proc__init(&symbols->proc);
 	files__init(&symbols->files, config->live ? &symbols->proc : NULL);
 	binaries__init(&symbols->binaries, config->cache_bytes ?: DEFAULT_CACHE_BYTES);
+	symbols->binaries.rations_reloads = config->live && config->cache_bytes;
 	processes__init(&symbols->processes, &symbols->files, keep & KEEP_DATA);
 	kernel__init(&symbols->kernel, &symbols->binaries, &symbols->files,
 		     keep & (KEEP_DATA | KEEP_TYPES));
