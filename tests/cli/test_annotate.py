@@ -15,7 +15,7 @@ import pytest
 from recorded import recording
 
 from harness import Binary, by, fetch, load, needs_root, op, run, workload
-from harness.perf_file import FETCH_PMU, Event, as_file, build_id_of, record
+from harness.perf_file import FETCH_PMU, Event, as_file, build_id, build_id_of, record
 from harness.perf_file import text as padded
 
 FIXED = "-fno-pie -no-pie"
@@ -168,6 +168,8 @@ def test_a_rare_slow_load_stands_out_beside_a_frequent_fast_one(ibsprof, skewed)
     assert "sink += worth(node);" in text or "return node->value * 3;" in text
     assert "inlined worth (chaser.c:7) < tally (chaser.c:11) < chase (chaser.c:16)" in text
     assert "\x1b" not in text and max(map(len, text.splitlines())) <= 100
+    narrow = ibsprof("annotate --width 44 -i perf.data").stdout.splitlines()
+    assert "# node.next" in map(str.strip, narrow) and max(map(len, narrow)) <= 44
     assert "chaser.c" not in ibsprof("annotate --no-source -i perf.data").stdout
 
 
@@ -217,7 +219,7 @@ def test_a_fetch_inside_an_instruction_keeps_its_own_row(ibsprof, program):
 
 
 def test_choosing_the_function(ibsprof, compile_workload, tmp_path):
-    twin = "static __attribute__((noinline)) void twin(int n) { for (volatile int i = 0; i < n;) i++; }"
+    twin = "static __attribute__((noipa)) void twin(volatile int n) { while (n) n--; }"
     (tmp_path / "other.c").write_text(f"{twin} void other(int n) {{ twin(n); }}")
     program = compile_workload(
         f"{twin} int main(int n) {{ twin(n); }}", FIXED, tmp_path / "other.c", name="twins"
@@ -294,13 +296,14 @@ def test_dwarf_from_debuginfod(ibsprof, program, tmp_path):
 KERNEL = """
 struct page { long flags, count; };
 __attribute__((section(".text.unlikely"))) void _text(void) {}
-long page_count(const struct page *page) { return page->count; }
+struct page zero; long page_count(void) { return zero.count; }
 void _etext(void) {}
 """
 
 
 def test_another_kernel_comes_from_the_vmlinux_of_its_build(ibsprof, compile_workload, tmp_path):
-    flags = f"{FIXED} -mcmodel=kernel -nostdlib -Wl,-N,-e,_text,-Ttext=0xffffffff81000000,--section-start=.note.gnu.build-id=0xffffffff82000000"
+    flags = f"{FIXED} -mcmodel=kernel -nostdlib -Wl,-N,-e,_text,-Ttext=0xffffffff81000000"
+    flags += " -Wl,--section-start=.note.gnu.build-id=0xffffffff82000000"
     vmlinux, other = (
         compile_workload(KERNEL, flags, f"-Wl,--build-id=0x{20 * digits}")
         for digits in ("12", "34")
@@ -323,9 +326,9 @@ def test_another_kernel_comes_from_the_vmlinux_of_its_build(ibsprof, compile_wor
     def first_row(image):
         shutil.copy(image, cached)
         row = ibsprof.json("annotate -i perf.data", env={"HOME": str(tmp_path)})["rows"][0]
-        return [row[key] for key in ("ip", "samples", "instruction", "line", "field")]
+        return [row[key] for key in ("ip", "samples", "target", "line", "field")]
 
-    assert first_row(vmlinux) == [hex(entry), 1, "mov 0x8(%rdi), %rax", 4, "page.count"]
+    assert first_row(vmlinux) == [hex(entry), 1, "zero+0x8", 4, "page.count"]
     assert first_row(other)[1:] == [1, None, None, None]
 
 
@@ -380,6 +383,22 @@ def test_source_is_read_with_the_owners_rights(
         report = on_entry(ibsprof, program, "main")
     assert report["rows"][0]["source"] == ("the first line" if shown else None)
     assert any("may not read" in notice for notice in report["notices"]) != shown
+
+
+@needs_root
+def test_roots_copy_of_a_binary_does_not_speak_for_root(ibsprof, compile_workload, tmp_path):
+    source = tmp_path / "source.c"
+    source.write_text("the first line\n")
+    source.chmod(0o600)
+    program, event = naming_source(compile_workload, source), Event()
+    digest, main = build_id_of(program), program.address("main")
+    cached = tmp_path / ".debug/.build-id" / digest.hex()[:2] / digest.hex()[2:] / "elf"
+    cached.parent.mkdir(parents=True)
+    program.path.rename(cached)
+    records = build_id(program, digest), event.exec(program), event.sample(op(main))
+    (tmp_path / "perf.data").write_bytes(as_file([event], *records))
+    row = ibsprof.json("annotate -i perf.data", env={"HOME": str(tmp_path)})["rows"][0]
+    assert (row["line"], row["source"]) == (1, None)
 
 
 def test_damaged_dwarf_costs_only_what_it_would_have_told(ibsprof, program, tmp_path):

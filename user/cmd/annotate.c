@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* ibsprof annotate: one function, instruction by instruction. */
 #include "cmd/commands.h"
-#include "cmd/source.h"
-#include "cmd/view_options.h"
+#include "cmd/table_command.h"
 #include "output/annotation.h"
 #include "output/annotation_choice.h"
 #include "symbols/describe.h"
@@ -16,56 +15,58 @@ static const struct option_group listing_options = { "The listing", (const struc
 } };
 /* clang-format on */
 
-static int parse_options(struct annotation_options *options, const struct arguments *arguments,
-			 const struct view *view, enum format format, struct error *error)
+static int parse_options(const struct table_run *run, struct annotation_options *options,
+			 struct error *error)
 {
 	static const char *const syntaxes[] = { "att", "intel", NULL };
-	bool limited = arguments__value(arguments, "rows");
+	bool limited = arguments__value(run->arguments, "rows");
 	int syntax = SYNTAX_ATT;
-	int err = arguments__choice(arguments, "syntax", syntaxes, &syntax, error);
+	int err = arguments__choice(run->arguments, "syntax", syntaxes, &syntax, error);
 
 	*options = (struct annotation_options){
 		.syntax = syntax,
-		.unfold = limited || format != FORMAT_TEXT || arguments__value(arguments, "unfold"),
-		.no_source = arguments__value(arguments, "no-source"),
-		.limit = limited ? view->limit : 0,
+		.unfold = limited || run->how.format != FORMAT_TEXT ||
+			  arguments__value(run->arguments, "unfold"),
+		.no_source = arguments__value(run->arguments, "no-source"),
+		.limit = limited ? run->view.limit : 0,
 	};
 	return err;
 }
 
+static int prepare(struct table_run *run, struct error *error)
+{
+	struct annotation_options checked;
+
+	run->needs = KEEP_IP;
+	return parse_options(run, &checked, error);
+}
+
+static int print_annotation(struct table_run *run, struct error *error)
+{
+	const char *name = run->arguments->operands.nr ? run->arguments->operands.items[0] : NULL;
+	struct profile *profile = run->source.profile;
+	struct annotation_options options;
+	struct annotation *annotation;
+	u32 function = 0;
+	int err = parse_options(run, &options, error);
+
+	err = err ?: annotation__choose_function(profile, &run->view, name, &function, error);
+	if (err)
+		return err;
+	symbols__download_dwarf(run->source.symbols, profile, function);
+	symbols__list_function(run->source.symbols, profile, function);
+	err = annotation__new(profile, &run->view, function, &options, &annotation, error);
+	if (err)
+		return err;
+	annotation__print(annotation, &run->how);
+	annotation__free(annotation);
+	return 0;
+}
+
 static int run_annotate(const struct arguments *arguments, struct error *error)
 {
-	const char *name = arguments->operands.nr ? arguments->operands.items[0] : NULL;
-	struct annotation *annotation = NULL;
-	struct annotation_options options;
-	struct output_file file = { 0 };
-	struct source source = { 0 };
-	struct view view = { 0 };
-	struct presentation how;
-	u32 function = 0;
-	int err = presentation__parse(&how, arguments, error);
-
-	err = err ?: view__parse(&view, arguments, how.format, error);
-	err = err ?: parse_options(&options, arguments, &view, how.format, error);
-	err = err ?: source__parse(&source, arguments, error);
-	err = err ?: output_file__open(&file, arguments__value(arguments, "output"), error);
-	err = err ?: source__load(&source, &view, KEEP_IP, error);
-	err = err ?: annotation__choose_function(source.profile, &view, name, &function, error);
-	if (!err) {
-		symbols__download_dwarf(source.symbols, source.profile, function);
-		symbols__list_function(source.symbols, source.profile, function);
-	}
-	err = err ?: annotation__new(source.profile, &view, function, &options, &annotation, error);
-	if (!err) {
-		presentation__attach(&how, file.stream);
-		annotation__print(annotation, &how);
-		err = source__status(&source, output_file__commit(&file, error));
-	}
-	output_file__discard(&file);
-	annotation__free(annotation);
-	source__exit(&source);
-	view__exit(&view);
-	return err;
+	return table_command__run(&(struct table_command){ prepare, print_annotation }, arguments,
+				  error);
 }
 
 const struct command annotate_command = {

@@ -3,6 +3,7 @@
 #include "output/annotation.h"
 
 #include <string.h>
+#include "output/annotation_text.h"
 
 /* The share of the function's weight or latency that makes an instruction hot. */
 #define HOT_SHARE 0.05L
@@ -183,7 +184,7 @@ static char *instruction_text(const struct annotation *annotation, const struct 
 
 	disassemble(annotation, at, &code);
 	if (!code.branches)
-		return xasprintf("%s%s%s", code.text, note ? "  # " : "", note ?: "");
+		return xasprintf("%s%s%s", code.text, note ? NOTE_MARK : "", note ?: "");
 	if (code.destination - function->start < function->size)
 		return xasprintf("%.*s%llx <+0x%llx>", (int)code.destination_at, code.text,
 				 annotation__short_address(annotation, code.destination),

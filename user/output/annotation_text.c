@@ -135,6 +135,28 @@ static void print_source(const struct annotation_line *line, size_t indent,
 	free(text);
 }
 
+/* A field that does not fit beside its instruction gets a line of its own. */
+static void print_code(const struct annotation_line *line, struct grid *grid, size_t row,
+		       const struct presentation *how)
+{
+	const struct grid_column *code = &grid->columns.items[grid->columns.nr - 1];
+	char *shown = grid->cells.items[(row + 1) * grid->columns.nr - 1].text;
+	char *note = strstr(line->text, NOTE_MARK), *shown_note = strstr(shown, NOTE_MARK);
+	bool wraps = note && (!shown_note || strcmp(note, shown_note) != 0);
+
+	if (wraps && shown_note)
+		*shown_note = '\0';
+	grid__print_row(grid, row, how->out, how->colour);
+	if (!wraps)
+		return;
+	note = cut(xstrdup(note), MAX(how->width, MIN_CODE_WIDTH));
+	fprintf(how->out, "%*s%s\n",
+		(int)MIN(code->start + MIN_CODE_WIDTH / 2,
+			 how->width - MIN(text__width(note), how->width)),
+		"", note);
+	free(note);
+}
+
 void annotation__print_text(const struct annotation *annotation, const struct presentation *how)
 {
 	struct grid grid = { 0 };
@@ -152,7 +174,7 @@ void annotation__print_text(const struct annotation *annotation, const struct pr
 		if (is_source(&annotation->lines.items[i]))
 			print_source(&annotation->lines.items[i], indent, how);
 		else
-			grid__print_row(&grid, i, how->out, how->colour);
+			print_code(&annotation->lines.items[i], &grid, i, how);
 		folded |= annotation->lines.items[i].kind == ANNOTATION_FOLD;
 	}
 	grid__exit(&grid);

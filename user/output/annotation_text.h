@@ -5,6 +5,9 @@
 
 #include "output/annotation.h"
 
+/* What stands between an instruction and the name of what it accesses. */
+#define NOTE_MARK "  # "
+
 void annotation__print_text(const struct annotation *annotation, const struct presentation *how);
 
 #endif

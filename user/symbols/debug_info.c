@@ -88,6 +88,14 @@ static void free_info(void *details)
 	free(info);
 }
 
+/* The kernel's are otherwise read only for data addresses. */
+static void read_kernel_variables(struct binary *binary)
+{
+	if (binary->kind == BINARY_KERNEL && !binary->variables.symbols.nr &&
+	    elf_symbols__read(binary->debug, SHT_SYMTAB, SYMBOL_VARIABLE, &binary->variables))
+		symtab__index(&binary->variables);
+}
+
 static struct debug_info *open_info(struct binary *binary)
 {
 	struct debug_info *info = xcalloc(1, sizeof(*info));
@@ -102,6 +110,7 @@ static struct debug_info *open_info(struct binary *binary)
 		info->file = dwarf_file__open(binary->debug, &info->problem);
 	if (info->file) {
 		index_units(info);
+		read_kernel_variables(binary);
 		binary->details_bytes = info->file->bytes + info->code.nr * sizeof(struct extent);
 	}
 	return info;

@@ -116,13 +116,11 @@ static void relocate(Elf *elf)
 	}
 }
 
-static char *folder_of(int fd)
+static char *path_of(int fd)
 {
 	char *link = xasprintf("/proc/self/fd/%d", fd), *path = realpath(link, NULL);
 
 	free(link);
-	if (path)
-		*strrchr(path, '/') = '\0';
 	return path ?: xstrdup("");
 }
 
@@ -145,7 +143,8 @@ static struct dwarf_file *open_alone(struct elf_file *file, const char **problem
 		return NULL;
 	dwarf = xcalloc(1, sizeof(*dwarf));
 	dwarf->file = file;
-	dwarf->folder = folder_of(file->fd);
+	dwarf->path = path_of(file->fd);
+	dwarf->folder = xstrndup(dwarf->path, strlen(dwarf->path) - strlen(basename(dwarf->path)));
 	dwarf->bytes = unpacked + (mapped ? 0 : stored);
 	if (dwarf_file__is_intact(dwarf))
 		dwarf->elf =
@@ -220,6 +219,7 @@ void dwarf_file__close(struct dwarf_file *dwarf)
 	elf_end(dwarf->elf);
 	dwarf_file__close(dwarf->shared);
 	elf_file__close(shared);
+	free(dwarf->path);
 	free(dwarf->folder);
 	free(dwarf);
 }

@@ -14,7 +14,7 @@ struct dwarf_file {
 	Dwarf *dwarf;
 	Elf *elf;
 	struct elf_file *file;
-	char *folder;
+	char *path, *folder; /* "" if it cannot be reached from our root */
 	bool relocatable;
 	size_t bytes;		   /* held in memory, not just mapped */
 	struct dwarf_file *shared; /* what dwz moved out, and its file is ours to close */

@@ -79,14 +79,13 @@ static void add_accesses(struct draft *draft, struct debug_info *info)
 	accesses__exit(&accesses);
 }
 
-static void add_debug_info(struct draft *draft)
+static void add_debug_info(struct draft *draft, struct debug_info *info)
 {
-	struct debug_info *info = binary__debug_info(draft->binary);
 	struct listing *listing = &draft->listing;
 
 	if (!debug_info__unit_at(info, listing->instructions.items[0].address)) {
 		listing->missing =
-			keep_text(draft, xasprintf("No source lines: %s %s.", draft->binary->name,
+			keep_text(draft, xasprintf("No source lines: %s %s.", info->binary->name,
 						   info->file ? "has no DWARF for this function" :
 								info->problem));
 		return;
@@ -117,6 +116,7 @@ static char *explain_no_code(const struct binary *binary, const struct dso *dso,
 
 static void fill(struct draft *draft, const struct function *function, const struct dso *dso)
 {
+	struct debug_info *info = NULL;
 	int err;
 
 	if (!function->size) {
@@ -127,11 +127,13 @@ static void fill(struct draft *draft, const struct function *function, const str
 		draft->listing.missing = "No instructions: the function is larger than 1 MiB.";
 		return;
 	}
+	if (draft->binary && draft->with_dwarf)
+		info = binary__debug_info(draft->binary);
 	err = draft->binary ? add_instructions(draft, function) : -ENOENT;
 	if (!draft->listing.instructions.nr)
 		draft->listing.missing = keep_text(draft, explain_no_code(draft->binary, dso, err));
-	else if (draft->with_dwarf)
-		add_debug_info(draft);
+	else if (info)
+		add_debug_info(draft, info);
 	else
 		draft->listing.missing = "No source lines: only the instructions were saved.";
 }

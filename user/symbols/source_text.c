@@ -28,30 +28,33 @@ static uid_t weaker(uid_t one, uid_t other)
 	return !one ? other : !other || other == one ? one : NOBODY;
 }
 
-/* Root in a container is not root here, and its files are not found at their paths here. */
-static bool is_in_our_root(const struct binary *binary)
+/* Root in a container is not root here, and root's copy of a file is not root's work. */
+static uid_t writer_of(const struct elf_file *file, const char *path)
 {
+	const struct stat *status = &file->status;
 	struct stat here;
 
-	return binary->path && !stat(binary->path, &here) &&
-	       here.st_ino == binary->file->status.st_ino &&
-	       file_status__same_contents(&here, &binary->file->status);
+	if (status->st_mode & S_IWOTH)
+		return NOBODY;
+	if (status->st_uid)
+		return status->st_uid;
+	if (status->st_mode & S_IWGRP && status->st_gid)
+		return NOBODY;
+	return path && !stat(path, &here) && here.st_ino == status->st_ino &&
+			       file_status__same_contents(&here, status) ?
+		       0 :
+		       NOBODY;
 }
 
 /* Whoever could have chosen the paths. */
 static uid_t author_of(const struct debug_info *info)
 {
 	const struct binary *binary = info->binary;
-	uid_t author = 0;
+	uid_t author = binary->file ? writer_of(binary->file, binary->path) : 0;
 
-	if (binary->file)
-		author = is_in_our_root(binary)	     ? binary->file->status.st_uid :
-			 binary->file->status.st_uid ?:
-						       NOBODY;
 	for (const struct dwarf_file *part = info->file; part; part = part->shared) {
-		const struct stat *status = &part->file->status;
-
-		author = weaker(author, status->st_mode & S_IWOTH ? NOBODY : status->st_uid);
+		if (part->file != binary->file)
+			author = weaker(author, writer_of(part->file, part->path));
 	}
 	return author;
 }

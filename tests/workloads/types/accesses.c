@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdlib.h>
 
+#pragma GCC diagnostic ignored "-Wmissing-prototypes"
+
 #define KEPT __attribute__((noinline, used))
 #define INLINED static inline __attribute__((always_inline))
 #define BARRIER() __asm__ volatile("" ::: "memory")
@@ -212,7 +214,7 @@ KEPT int result_of_call(void)
 
 KEPT void fill(struct point *point)
 {
-	__asm__ volatile("" : : "r"(point) : "memory");
+	__asm__ volatile("" : "+m"(*point));
 }
 
 /* point.x point.y */
@@ -222,7 +224,7 @@ KEPT double on_the_stack(int x)
 
 	point.x = x;
 	fill(&point);
-	return point.y;
+	return point.y; /* NOLINT(clang-analyzer-core.uninitialized.UndefReturn): fill() sets it */
 }
 
 INLINED long deadline_of(const struct task *task)
