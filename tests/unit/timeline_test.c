@@ -108,10 +108,44 @@ static void churn_costs_only_the_pids_of_small_ended_processes(void **state UNUS
 	profile__free(model);
 }
 
+static void scattered_addresses_leave_the_function_its_samples(void **state UNUSED)
+{
+	const u64 seconds = 100, scattered = 3000, hot_address = 1, hot_samples = 50;
+	struct profile *model = new_model(), *sum;
+	u64 address = hot_address, hot = 0;
+	struct timeline timeline;
+
+	timeline__init(&timeline, model, NS_PER_SECOND, true);
+	for (u64 second = 0; second < seconds; second++) {
+		struct profile *profile = new_interval(model);
+
+		for (u64 i = 0; i < scattered; i++)
+			add_samples(profile, getpid(), ++address, 1);
+		add_samples(profile, getpid(), hot_address, hot_samples);
+		timeline__add(&timeline, profile, 0);
+	}
+	assert_int_equal(samples_in(&timeline, SPAN_ALL, getpid()),
+			 seconds * (scattered + hot_samples));
+	sum = timeline__sum(&timeline, SPAN_ALL, KEEP);
+	for (u32 id = 0; id < sum->rows.nr; id++) {
+		const struct row *row = profile__row(sum, id);
+
+		if (profile__location(sum, row->key.location)->address == hot_address)
+			hot += row->sums.samples;
+	}
+	assert_int_equal(hot, seconds * hot_samples);
+	assert_true(sum->rows.nr < seconds * scattered / 4);
+	assert_int_equal(sum->notices.nr, 1);
+	profile__free(sum);
+	timeline__exit(&timeline);
+	profile__free(model);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(spans_are_exact_sums_and_a_copy_stays_as_it_was),
+		cmocka_unit_test(scattered_addresses_leave_the_function_its_samples),
 		cmocka_unit_test(churn_costs_only_the_pids_of_small_ended_processes),
 	};
 

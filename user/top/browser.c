@@ -6,6 +6,7 @@
 #include <string.h>
 #include "profile/merge.h"
 #include "query/labels.h"
+#include "top/thinning.h"
 
 #define MAJOR_COLUMNS 6
 
@@ -80,6 +81,10 @@ static bool browser__accepts(const struct profile *profile, const struct row_key
 	const struct browser *browser = context;
 	const struct place *here = browser__place(browser);
 
+	/* A thinning has left these samples no instruction. */
+	if (here->code && !profile__location(profile, row->location)->address &&
+	    browser->timeline.losses & LOST_ADDRESSES)
+		return false;
 	for (const struct place *above = browser->places; above < here; above++) {
 		/* An instruction opens its whole function. */
 		if (above[1].code && keys__have(&above->keys, "ip"))

@@ -9,6 +9,7 @@
 #include <string.h>
 #include "base/text.h"
 
+#define MAX_LINE_BYTES 2048
 #define DEFAULT (-1)
 #define TEXT(rich, basic, mono)                                \
 	{                                                      \
@@ -160,17 +161,15 @@ void pen__put_sentence(struct pen *pen, enum ink ink, const char *text)
 
 void pen__printf(struct pen *pen, enum ink ink, const char *format, ...)
 {
+	char text[MAX_LINE_BYTES], *clean;
 	va_list args;
-	char *text;
-	int length;
 
 	va_start(args, format);
-	length = vasprintf(&text, format, args);
+	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
-	if (length < 0)
-		out_of_memory();
-	pen__put(pen, ink, text);
-	free(text);
+	clean = text__clean(text);
+	pen__put(pen, ink, clean);
+	free(clean);
 }
 
 void pen__repeat(struct pen *pen, enum ink ink, const char *glyph, int count)

@@ -2,18 +2,14 @@
 /* Keeping intervals, and summing them. */
 #include "top/timeline.h"
 
-#include <errno.h>
-#include <malloc.h>
-#include <signal.h>
 #include <string.h>
 #include "profile/merge.h"
+#include "top/thinning.h"
 
-#define BASE_BYTES (12UL << 20)
+#define BASE_BYTES (16UL << 20)
 #define BYTES_PER_CPU (512UL << 10)
 #define MAX_BYTES (96UL << 20)
 #define ROWS_BETWEEN_THINNINGS 8192
-/* An ended process keeps its pid if it has one sample in so many. */
-#define NOTABLE_PROCESS 200
 
 struct profile *profile__without_rows(const struct profile *model, u32 keep)
 {
@@ -56,74 +52,29 @@ void timeline__clear(struct timeline *timeline, const struct profile *model)
 	timeline->total = profile__without_rows(model, model->keep);
 	timeline->total->origin.start_ns = clock__read(CLOCK_REALTIME);
 	timeline->thinned_rows = 0;
-	timeline->lost_pids = false;
-}
-
-/* For each context, the one to count it under: without the pid if it is a small, ended process. */
-static u32 *merge_ended_processes(struct profile *profile)
-{
-	u32 nr_contexts = profile->contexts.nr, *merged = xcalloc(nr_contexts, sizeof(*merged));
-	u64 *samples = xcalloc(nr_contexts, sizeof(*samples)), all = 0;
-
-	for (u32 id = 0; id < profile->rows.nr; id++) {
-		const struct row *row = profile__row(profile, id);
-
-		samples[row->key.context] += row->sums.samples;
-		all += row->sums.samples;
-	}
-	for (u32 id = 0; id < nr_contexts; id++) {
-		struct context context = *profile__context(profile, id);
-
-		merged[id] = id;
-		if (context.pid <= 0 || samples[id] >= all / NOTABLE_PROCESS ||
-		    !kill(context.pid, 0) || errno != ESRCH)
-			continue;
-		context.pid = context.tid = NO_NUMBER;
-		merged[id] = profile__intern_context(profile, &context);
-	}
-	free(samples);
-	return merged;
-}
-
-/* Short-lived processes would otherwise fill the total with one set of rows each. */
-static void timeline__thin(struct timeline *timeline)
-{
-	struct profile *old = timeline->total, *thinner = profile__new(old->keep);
-	u32 *contexts = merge_ended_processes(old);
-	struct translation *translation = translation__begin(thinner, old);
-
-	for (u32 id = 0; id < old->rows.nr; id++) {
-		struct row row = *profile__row(old, id);
-
-		timeline->lost_pids |= row.key.context != contexts[row.key.context];
-		row.key.context = contexts[row.key.context];
-		translation__add(translation, &row.key, &row.sums);
-	}
-	translation__end(translation);
-	free(contexts);
-	thinner->max_bytes = old->max_bytes;
-	profile__free(old);
-	timeline->total = thinner;
-	timeline->thinned_rows = thinner->rows.nr;
-	/* Or the holes that the old tables leave would add up over hours. */
-	malloc_trim(0);
+	timeline->losses = 0;
 }
 
 static void timeline__add_to_total(struct timeline *timeline, const struct profile *profile)
 {
 	struct profile *total = timeline->total;
 	u32 enough = timeline->thinned_rows + timeline->thinned_rows / 2 + ROWS_BETWEEN_THINNINGS;
+	size_t max_bytes = total->max_bytes;
 
 	if (timeline->sums_rows)
 		profile__merge(total, profile);
 	else
 		translation__end(translation__begin(total, profile));
 	total->origin.runs = 1;
-	if (total->keep & (KEEP_PID | KEEP_TID) &&
-	    (total->rows.nr > enough || profile__bytes(total) > total->max_bytes))
-		timeline__thin(timeline);
-	profile__bound(timeline->total);
-	timeline->thinned_rows = MIN(timeline->thinned_rows, timeline->total->rows.nr);
+	if (total->rows.nr <= enough && profile__bytes(total) <= max_bytes)
+		return;
+	timeline->losses |= profile__thin(&timeline->total);
+	total = timeline->total;
+	/* With some room to spare, or the next interval would thin it again. */
+	total->max_bytes -= max_bytes / 8;
+	profile__bound(total);
+	total->max_bytes = max_bytes;
+	timeline->thinned_rows = total->rows.nr;
 }
 
 void timeline__add(struct timeline *timeline, struct profile *profile, u64 cpu_ns)
@@ -157,10 +108,7 @@ struct profile *timeline__sum(const struct timeline *timeline, enum span span, u
 
 	if (span == SPAN_ALL || !timeline->nr) {
 		profile__merge(sum, timeline->total);
-		if (timeline->lost_pids && keep & (KEEP_PID | KEEP_TID))
-			profile__notice(
-				sum,
-				"Small processes that have ended are counted by command, without their pids.");
+		profile__notice_thinning(sum, timeline->losses);
 		return sum;
 	}
 	for (size_t i = 0; i < (span == SPAN_INTERVAL ? 1 : timeline->nr); i++) {

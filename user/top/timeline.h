@@ -34,7 +34,7 @@ struct timeline {
 	u64 newest; /* the number of the last interval added */
 	struct profile *total;
 	u32 thinned_rows; /* how many the total had when it was last thinned */
-	bool lost_pids;	  /* in a thinning */
+	u32 losses;	  /* enum thinning_loss */
 	bool sums_rows;	  /* else the total has only counters and notices */
 };
 
