@@ -3,6 +3,7 @@
 
 import os
 import pty
+import re
 import resource
 import signal
 from pathlib import Path
@@ -79,11 +80,15 @@ def test_a_command_inherits_what_it_would_without_us(ibsprof):
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
 
+    def comparable(result):
+        """Signals above 32 are left out: glibc takes one for itself when a thread starts."""
+        return re.sub(r"(?<=SigIgn:\t).{8}", "", result.stdout)
+
     for command in ("grep -hE ^Sig[BI]|^Max|typed /proc/self/status /proc/self/limits -",
                     "ls /proc/self/fd"):
         options = {"input": "typed\n", "preexec_fn": unusual}
         profiled = ibsprof(f"{REPORT} -o /dev/null -- {command}", **options)
-        assert profiled.stdout == run(command, **options).stdout != ""
+        assert comparable(profiled) == comparable(run(command, **options)) != ""
 
 
 def test_progress_appears_on_a_terminal_only(ibsprof):

@@ -190,10 +190,13 @@ def test_min_latency_keeps_slower_loads(guest):
 
 @guests()
 def test_frequency_mode_weighs_each_sample_by_its_own_period(guest):
-    """The kernel starts from the shortest period, and adapts it as samples come."""
-    records = guest.records([op(at("sled", n)) for n in range(20)])
+    """The kernel starts from the shortest period, and adapts it as samples come.
+
+    Here it soon outgrows what the model can deliver, so not every record becomes a sample.
+    """
+    records = guest.records([op(at("sled", n)) for n in range(12)])
     report = guest.json(f"report --freq 500 -s ip -- inject {records}")
-    assert [row["samples"] for row in report["rows"]] == 20 * [1]
+    assert [row["samples"] for row in report["rows"]] == guest.delivered().op * [1]
     assert len({row["period"] for row in report["rows"]}) > 1
 
 
