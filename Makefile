@@ -6,8 +6,9 @@ CLANG ?= clang
 BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
 CFLAGS ?= -O2 -g
 
+# clang takes the { NULL } that ends a table for a mistake.
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
-	    $(if $(CI),-Werror)
+	    $(if $(findstring clang,$(CC)),-Wno-missing-field-initializers) $(if $(CI),-Werror)
 INCLUDES := -D_GNU_SOURCE -DIBSPROF_VERSION='"$(VERSION)"' -Iinclude -Iuser -isystem $(BUILD)/gen
 ALL_CFLAGS = -std=gnu11 -pthread -fstack-protector-strong $(WARNINGS) $(INCLUDES) $(CPPFLAGS) $(CFLAGS)
 BPF_CFLAGS = -target bpf -mcpu=v3 -D__TARGET_ARCH_x86 -O2 -g -Wall -Wextra $(if $(CI),-Werror) \
