@@ -77,7 +77,7 @@ int main(int argc, char **argv)
 
 
 def contained(command):
-    """With its own pids and /tmp, which are gone when it ends. The folder stays reachable as "."."""
+    """With its own pids and /tmp, which are gone when it ends. Relative paths still work."""
     return f"unshare -mpf sh -ec 'mount -t tmpfs none /tmp; exec \"$@\"' sh {command}"
 
 
@@ -122,7 +122,7 @@ def test_map_files_that_are_odd_or_hostile(jit, tmp_path):
     assert notices_about(report, "malformed lines")
     for name, (_, reason) in refused.items():
         assert hottest(report, comm=name, dso="[jit]") == "[unknown]"
-        (pid,) = {row["pid"] for row in report["rows"] if row["dso"] == "[jit]" and row["comm"] == name}
+        (pid,) = {r["pid"] for r in report["rows"] if (r["dso"], r["comm"]) == ("[jit]", name)}
         assert reason in "".join(notices_about(report, f"process {pid} "))
     assert notices_about(report, "--perf-basic-prof")
 
@@ -131,7 +131,8 @@ def test_bpf_programs_loaded_before_and_after_the_start(compile_workload, tmp_pa
     program = compile_workload(BPF, name="bpf")
     spawn(program, "resident", "ready", "go", cwd=tmp_path)
     wait_until((tmp_path / "ready").exists)
-    script = f"touch go; {program} passing; {program} successor; while [ -e ready ]; do sleep 0.1; done"
+    script = f"touch go; {program} passing; {program} successor"
+    script += "; while [ -e ready ]; do sleep 0.1; done"
     counts = samples(profile_script(tmp_path, script, "-a"), dso="[bpf]", mode="kernel")
     for name in "resident", "passing", "successor":
         assert sum(count for sym, count in counts.items() if sym.endswith(f"_{name}")) >= ENOUGH

@@ -211,12 +211,13 @@ def test_containers_that_are_gone_by_the_first_drain(here):
         mkdir shadowed lower upper work merged jail
         for place in shadowed/private merged/layered merged/copied; do cp ash $place; done
         cp sky lower/layered; cp red lower/copied
-        unshare -m sh -ec 'mount -t tmpfs none shadowed; cp sky shadowed/private; shadowed/private 300'
+        unshare -m sh -ec 'mount -t tmpfs none shadowed
+            cp sky shadowed/private; shadowed/private 300'
         unshare -m sh -ec 'mount -t tmpfs none work; mkdir work/upper work/work
             mount -t overlay none -o lowerdir=lower,upperdir=work/upper,workdir=work/work merged
             merged/layered 300; touch merged/copied; merged/copied 300'
-        unshare -mpf sh -ec 'mount -t tmpfs none jail; mkdir -p jail/bin jail/old; cp tan jail/bin/true
-            cd jail; PATH=$PATH:/sbin pivot_root . old; /bin/true 300'
+        unshare -mpf sh -ec 'mount -t tmpfs none jail; mkdir -p jail/bin jail/old
+            cp tan jail/bin/true; cd jail; PATH=$PATH:/sbin pivot_root . old; /bin/true 300'
     """
     report = profile_script(here, script, "-s comm,sym")
     found = {name: hottest(report, comm=name) for name in ("private", "layered", "copied", "true")}

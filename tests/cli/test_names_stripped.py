@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Names for stripped code, and none but a notice from files that are broken or not what they seem."""
+"""Names for stripped code, and only a notice from files that are broken or impostors."""
 
 import http.server
 import os

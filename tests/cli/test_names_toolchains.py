@@ -205,4 +205,4 @@ def test_callers_are_named_in_user_space_and_the_kernel(stacks):
     assert weight("main", "often", "leaf") > 1.5 * weight("main", "seldom", "leaf") > 0
     assert weight("main", "ends_with_call", "last", "leaf")
     in_kernel = [";".join(frames) for frames, _ in stacks if "reads_zeros" in frames[:-1]]
-    assert any("main;reads_zeros;entry_SYSCALL" in each and "sys_read" in each for each in in_kernel)
+    assert any("main;reads_zeros;entry_SYSCALL" in s and "sys_read" in s for s in in_kernel)

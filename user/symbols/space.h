@@ -44,11 +44,11 @@ void space__release(struct space **space);
  * Puts @mapping in place of whatever is in its range or, if it has no file, empties the range.
  * What it replaces is remembered until @batch expires; not at all if @batch is 0.
  */
-void space__map(struct space **space, const struct mapping *mapping, u64 batch);
+void space__map(struct space **shared, const struct mapping *mapping, u64 batch);
 /* Forgets what was replaced in @batch or earlier. */
 void space__expire(struct space *space, u64 batch);
 /* If the space is full, drops all but the code of files and returns true. */
-bool space__shed(struct space **space);
+bool space__shed(struct space **shared);
 
 /* How many mappings it holds, past ones included. */
 size_t space__size(const struct space *space);
