@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdarg.h>
 #include <string.h>
+#include <sqlite3.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -359,6 +360,29 @@ static void fifty_kills_lose_no_finished_window(UNUSED void **state)
 	profile__free(window);
 }
 
+static void a_log_cut_after_its_header_still_opens(UNUSED void **state)
+{
+	struct profile *window = fixture__profile(1, 60);
+	struct history *history = open_history((struct history_config){ 0 });
+	u8 header[32];
+	struct error error;
+	sqlite3 *db;
+	int log;
+
+	assert_int_equal(history__append(history, window, clock__read(CLOCK_REALTIME), &error), 0);
+	assert_int_equal(sqlite3_open(PATH, &db), SQLITE_OK);
+	assert_int_equal(sqlite3_exec(db, "UPDATE windows SET end_ns = end_ns + 1", 0, 0, 0), 0);
+	log = open(PATH "-wal", O_RDWR);
+	assert_int_equal(pread(log, header, sizeof(header), 0), sizeof(header));
+	sqlite3_close(db);
+	history__close(history);
+	assert_int_equal(ftruncate(log, 0), 0);
+	assert_int_equal(pwrite(log, header, sizeof(header), 0), sizeof(header));
+	close(log);
+	assert_int_equal(samples_between(0, 0, NULL), fixture__totals(window).samples);
+	profile__free(window);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -371,6 +395,7 @@ int main(void)
 		SCRATCH_TEST(clock_jumps_and_restarts_leave_no_overlap),
 		SCRATCH_TEST(only_one_writer_and_only_of_a_store),
 		SCRATCH_TEST(fifty_kills_lose_no_finished_window),
+		SCRATCH_TEST(a_log_cut_after_its_header_still_opens),
 	};
 
 	setenv("TZ", "UTC", 1);

@@ -2,9 +2,11 @@
 /* Opening and checking SQLite files that anyone may have written. */
 #include "store/database.h"
 
+#include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,6 +14,7 @@
 #define MAX_SQL_BYTES (16 << 10)
 #define MAX_SCHEMA_STEPS 20000 /* of SQLite's virtual machine: over a thousand tables */
 #define READER_PATIENCE_MS 5000
+#define LOG_HEADER_BYTES 32
 
 int database__damaged(const struct database *db, struct error *error, const char *format, ...)
 {
@@ -169,6 +172,30 @@ static int has_companion(const char *path, const char *suffix)
 	return found;
 }
 
+int database__open_log(const char *path)
+{
+	char *name = xasprintf("%s-wal", path);
+	int fd = open(name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+
+	free(name);
+	return fd;
+}
+
+/* A kill can leave only the log's header, on which a reader that may not write retries in vain. */
+static bool is_abandoned_header(const char *path)
+{
+	int log = database__open_log(path);
+	struct stat status;
+	bool abandoned;
+
+	if (log < 0)
+		return false;
+	abandoned = !fstat(log, &status) && status.st_size == LOG_HEADER_BYTES &&
+		    !flock(log, LOCK_EX | LOCK_NB);
+	close(log);
+	return abandoned;
+}
+
 /*
  * A store's writer never removes its -wal and -shm, so a file without them has no writer and
  * needs no locks. With both, SQLite reads along without writing, and indexes the log in memory if
@@ -181,7 +208,7 @@ static int open_snapshot(struct database *db, const char *path, struct error *er
 	if (log < 0 || index < 0 || has_companion(path, "-journal") < 0)
 		return database__damaged(db, error,
 					 "the -wal, -shm or -journal beside it is not a file");
-	if (!log)
+	if (!log || is_abandoned_header(path))
 		return open_uri(db, path, "immutable=1", error);
 	if (index)
 		return open_uri(db, path, "readonly_shm=1", error);

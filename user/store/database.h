@@ -31,6 +31,8 @@ int database__open_memory(struct database *db, struct error *error);
 int database__open_for_writing(struct database *db, const char *path, struct error *error);
 /* Writes and creates no file. What follows reads one snapshot. */
 int database__open_for_reading(struct database *db, const char *path, struct error *error);
+/* Opens the -wal, on which a writer holds a shared flock() to show that it lives. -1 if none. */
+int database__open_log(const char *path);
 void database__close(struct database *db);
 
 int database__create_tables(struct database *db, struct error *error);

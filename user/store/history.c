@@ -28,7 +28,7 @@
 struct history {
 	struct database db;
 	char *path;
-	int lock;
+	int lock, log;
 	struct history_config config;
 	u64 max_file_bytes, max_log_bytes, max_window_bytes;
 	span_list spans;
@@ -371,6 +371,7 @@ int history__open(const char *path, const struct history_config *config, struct 
 				    MIN_HISTORY_DISK_BYTES >> 20);
 	history = xcalloc(1, sizeof(*history));
 	history->path = xstrdup(path);
+	history->log = -1;
 	share_out(history, config);
 	watch_clock(history);
 	err = take_lock(history, error) ?: open_database(history, error);
@@ -378,6 +379,9 @@ int history__open(const char *path, const struct history_config *config, struct 
 		history__close(history);
 		return err;
 	}
+	history->log = database__open_log(path);
+	if (history->log >= 0)
+		flock(history->log, LOCK_SH);
 	/* For a lowered cap. A full disk is no reason not to start. */
 	if (!make_room(history, 0, clock__read(CLOCK_REALTIME), error))
 		trim_file(history, error);
@@ -393,6 +397,8 @@ void history__close(struct history *history)
 	database__close(&history->db);
 	if (history->lock >= 0)
 		close(history->lock);
+	if (history->log >= 0)
+		close(history->log);
 	array__free(&history->spans);
 	free(history->path);
 	free(history);
