@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -127,16 +128,22 @@ int output_file__open(struct output_file *file, const char *path, struct error *
 	return 0;
 }
 
+/* Signals wait, so that none leaves the temporary name behind or costs a file that is complete. */
 static int put_in_place(struct output_file *file)
 {
-	int fd = fileno(file->stream);
+	int fd = fileno(file->stream), err;
+	sigset_t all, before;
 	char self[40];
 
 	snprintf(self, sizeof(self), "/proc/self/fd/%d", fd);
-	if (fsync(fd) ||
-	    (file->unnamed && linkat(AT_FDCWD, self, AT_FDCWD, file->temporary, AT_SYMLINK_FOLLOW)))
-		return -1;
-	return rename(file->temporary, file->path);
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, &before);
+	err = fsync(fd);
+	if (!err && file->unnamed)
+		err = linkat(AT_FDCWD, self, AT_FDCWD, file->temporary, AT_SYMLINK_FOLLOW);
+	err = err ?: rename(file->temporary, file->path);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return err;
 }
 
 int output_file__commit(struct output_file *file, struct error *error)

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Picks the command, and turns its result into an exit status. */
+#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
+#include <unistd.h>
 #include "base/file.h"
 #include "cmd/commands.h"
 
@@ -26,6 +28,21 @@ static void survive(int signal)
 		return;
 	action = (struct sigaction){ .sa_handler = do_nothing, .sa_flags = SA_RESTART };
 	sigaction(signal, &action, NULL);
+}
+
+/*
+ * A file that took a closed stream's number would get our messages. The stand-in fails as the
+ * closed stream would, and the command that we run does not inherit it.
+ */
+static void reserve_standard_streams(void)
+{
+	int fd;
+
+	do
+		fd = open("/", O_PATH | O_CLOEXEC);
+	while (fd >= 0 && fd <= STDERR_FILENO);
+	if (fd >= 0)
+		close(fd);
 }
 
 static int flush_output(struct error *error)
@@ -77,6 +94,7 @@ int main(int argc, char **argv)
 	struct error error = { 0 };
 	int status;
 
+	reserve_standard_streams();
 	survive(SIGPIPE);
 	survive(SIGXFSZ);
 	status = dispatch(argc, argv, &error);
