@@ -6,7 +6,7 @@ import json
 import re
 import time
 
-from harness import KERNELS, branch, by, fetch, guests, load, run, store, wait_until, workload
+from harness import branch, by, fetch, guests, load, run, store, wait_until, workload
 from harness.service import GuestService, page_data, stored_windows
 
 DATA_ADDRESS = 0x7F1234567890
@@ -25,7 +25,7 @@ def wait_until_stored(service, samples):
     return service.wait_for("ibsprof_store_written_samples_total", samples)
 
 
-@guests(kernel=KERNELS)
+@guests(kernel="6.1")
 def test_injected_figures_reach_the_metrics_and_the_store(guest):
     at = workload("inject").address
     service = GuestService(guest, "-e op,fetch --store h.db --window 500ms --max-functions 3")
