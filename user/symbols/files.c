@@ -270,7 +270,9 @@ struct elf_file *files__open(struct files *files, struct mapped_file *file,
 					       "it is not on this machine" };
 
 	if (file->kind == MAPPED_VDSO) {
-		*problem = "this machine's vDSO is another";
+		*problem = files->proc ? search.problem : "this machine's vDSO is another";
+		if (file->pin >= 0)
+			return elf_file__open(fcntl(file->pin, F_DUPFD_CLOEXEC, 0));
 		return files->proc ? vdso__open_live(files->proc, sighting->pids[0],
 						     sighting->start, sighting->end) :
 				     vdso__open_recorded(&search.build_id);
@@ -385,7 +387,7 @@ struct mapped_file *files__add(struct files *files, const struct mapping_event *
 	}
 	key.is_32bit_vdso = key.kind == MAPPED_VDSO && event->start <= UINT32_MAX;
 	file = find_or_add(files, &key, event->path, &event->build_id);
-	if (!sighting || !files->proc || key.kind != MAPPED_FILE)
+	if (!sighting || !files->proc || (key.kind != MAPPED_FILE && !key.is_32bit_vdso))
 		return file;
 	is_new = !file->first_mapped && !file->first_status;
 	refresh_pin(files, file, event, sighting);
