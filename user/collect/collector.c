@@ -11,6 +11,9 @@
 #include "collect/privileges.h"
 #include "profile/merge.h"
 
+#define BASIC_DESCRIPTORS 56 /* for BPF, for naming, and for what a command adds, such as a store */
+#define DESCRIPTORS_PER_CPU 3
+
 static int collector__wake_on(const struct collector *collector, int fd, struct error *error)
 {
 	struct epoll_event interest = { .events = EPOLLIN };
@@ -69,10 +72,28 @@ static int collector__load_tables(struct collector *collector, struct error *err
 	return 0;
 }
 
+/* Running out halfway would be blamed on whatever came next: the kernel's age, or its settings. */
+static int collector__check_descriptors(const struct collector *collector, struct error *error)
+{
+	size_t needed = BASIC_DESCRIPTORS + DESCRIPTORS_PER_CPU * sysconf(_SC_NPROCESSORS_ONLN) +
+			collector->config->pids.nr;
+	struct rlimit limit = { 0 };
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	if (limit.rlim_cur >= needed)
+		return 0;
+	return error__set(
+		error, EMFILE,
+		"sampling takes up to %zu open files here, and the limit is %lu. Raise it: ulimit -n %zu",
+		needed, limit.rlim_cur, needed);
+}
+
 static int collector__open_parts(struct collector *collector, struct error *error)
 {
-	int err = plan__make(&collector->plan, collector->config, &collector->machine, error);
+	int err = collector__check_descriptors(collector, error);
 
+	if (!err)
+		err = plan__make(&collector->plan, collector->config, &collector->machine, error);
 	if (!err)
 		err = machine__check(&collector->machine, error);
 	if (!err)

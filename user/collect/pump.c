@@ -164,7 +164,10 @@ int pump__start(struct pump *pump, struct error *error)
 	code = pthread_create(&pump->thread, NULL, pump__run, pump);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	if (code)
-		return error__set(error, code, "cannot start draining: %s", strerror(code));
+		return error__set(
+			error, code,
+			"cannot start draining: %s. Raise the limits on memory and tasks (ulimit -v, -u)",
+			strerror(code));
 	pump->running = true;
 	return 0;
 }

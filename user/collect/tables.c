@@ -124,6 +124,8 @@ static const char *load_cure(int code)
 	case ENOMEM:
 	case E2BIG:
 		return "Lower --table-size, or raise the memory limit";
+	case ESRCH: /* libbpf's word for BTF that it could not read, though we have seen the file */
+		return "That is usually a lack of memory: raise the limit (ulimit -v)";
 	case EMFILE:
 		return "Raise the limit on open files (ulimit -n)";
 	default:
