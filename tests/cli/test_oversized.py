@@ -1,0 +1,114 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Input that is huge, or says it is, costs little memory and little time."""
+
+import os
+import shutil
+import sqlite3
+import struct
+
+import pytest
+
+from harness import IBSPROF, ROOT, SANITIZED, by, op, run, workload
+from harness import perf_file as perf
+from harness.process import words
+
+TERABYTE = 1 << 40
+EVENT = perf.Event()
+
+
+@pytest.fixture
+def capped(tmp_path):
+    """Runs ibsprof in 256 MB, and for far less CPU time than reading such input would take."""
+    caps = "--cpu=60" if SANITIZED else f"--cpu=20 --as={256 << 20}"
+
+    def ibsprof(arguments, **options):
+        return run(f"prlimit {caps}", IBSPROF, *words(arguments), cwd=tmp_path, **options)
+
+    return ibsprof
+
+
+def sparse(path, start):
+    path.write_bytes(start)
+    os.truncate(path, TERABYTE)
+
+
+def recording(folder, program, address):
+    data = perf.as_file([EVENT], EVENT.exec(program), 3 * EVENT.sample(op(address)))
+    (folder / "perf.data").write_bytes(data)
+
+
+def test_endless_zeros(capped, tmp_path):
+    sparse(tmp_path / "zeros", b"")
+    for name in "zeros", "/dev/zero":
+        assert name in capped(f"report -i {name}", status=1).stderr
+    with open("/dev/zero") as zeros:
+        assert "not a perf.data" in capped("report -i -", stdin=zeros, status=1).stderr
+
+
+def test_a_perf_data_that_claims_or_has_a_terabyte(capped, tmp_path):
+    whole = perf.as_file([EVENT], EVENT.sample(op(0x1000)))
+    (tmp_path / "claims").write_bytes(whole[:48] + perf.words(5 * TERABYTE) + whole[56:])
+    assert "terabyte" in capped("report -i claims", status=1).stderr
+    sparse(tmp_path / "has", perf.as_pipe([EVENT], EVENT.sample(op(0x1000))))
+    assert "damaged" in capped("report -i has").stderr
+
+
+def test_a_zstd_stream_without_end(capped, tmp_path, spawn):
+    (tmp_path / "start").write_bytes(perf.as_pipe([EVENT]))
+    (tmp_path / "more").write_bytes(perf.compressed(perf.FINISHED_ROUND * (1 << 22)))
+    writer = spawn("sh -c", "cat start; while cat more; do :; done", cwd=tmp_path)
+    assert "expands" in capped("report -i -", stdin=writer.popen.stdout, status=1).stderr
+
+
+def test_a_zstd_frame_that_asks_for_gigabytes(capped):
+    frame = struct.pack("<IBB", 0xFD2FB528, 0, 21 << 3) + bytes(64)  # a window of 2 GB
+    refusal = capped("report -i -", input=perf.as_pipe([EVENT], perf.record(81, frame)), status=1)
+    assert "compressed" in refusal.stderr
+
+
+def test_a_profile_that_claims_terabytes_or_holds_a_huge_name(capped, tmp_path):
+    saved = (ROOT / "tests/data/profile-v1.ibs").read_bytes()
+    (tmp_path / "claims").write_bytes(saved[:28] + struct.pack(">I", 0xFFFFFFFE) + saved[32:])
+    assert "damaged" in capped("report -i claims", status=1).stderr
+    for size in 1 << 17, 1 << 25:
+        (tmp_path / "name").write_bytes(saved)
+        database = sqlite3.connect(tmp_path / "name", isolation_level=None)
+        database.execute("UPDATE functions SET name = ? WHERE function_id = 3", ["x" * size])
+        database.close()
+        assert len(capped("report -i name", status=1).stderr) < 1000
+
+
+@pytest.mark.parametrize("start", ["plain", "_ZN"])
+def test_a_symbol_of_a_megabyte_is_cut(capped, compile_workload, tmp_path, start):
+    name = start + "3abc" * (1 << 18)
+    source = f'int f(void) __asm__("{name}"); int f(void) {{ return 0; }} int main() {{}}'
+    program = compile_workload(source, "-no-pie")
+    recording(tmp_path, program, program.address(name))
+    (shown,) = by(capped("report -i perf.data --format json").json(), "sym")
+    assert len(shown) <= 65536 and name.startswith(shown.removesuffix("..."))
+    assert max(map(len, capped("report -i perf.data").stdout.splitlines())) <= 100
+    for command in "annotate", "export --format html -o -", "export --format pprof -o -":
+        assert len(capped(f"{command} -i perf.data").raw_stdout) < len(name)
+    capped("record -i perf.data -o saved.ibs")
+    assert list(by(capped("report -i saved.ibs --format json").json(), "sym")) == [shown]
+
+
+def test_a_binary_whose_sections_each_take_half_a_terabyte(capped, tmp_path):
+    program = tmp_path / "huge"
+    shutil.copy(str(workload("inject")), program)
+    data = bytearray(program.read_bytes())
+    (table,), (count,) = struct.unpack_from("<Q", data, 40), struct.unpack_from("<H", data, 60)
+    for section in range(1, count - 1):  # the last has the sections' names
+        struct.pack_into("<Q", data, table + 64 * section + 32, TERABYTE // 2)
+    sparse(program, data)
+    recording(tmp_path, program, workload("inject").address("alpha"))
+    report = capped("report -i perf.data -s dso,srcline,type --format json").json()
+    assert [(row["dso"], row["samples"]) for row in report["rows"]] == [("huge", 3)]
+    assert any("huge" in notice for notice in report["notices"])
+
+
+def test_long_arguments(capped):
+    for option in "-s", "-F", "--where", "-C", "-d", "--since", "--weight", "-e":
+        refusal = capped(f"report {option} {'9x,' * 40000}", status=2)
+        assert len(refusal.stderr) < 1200
+    assert "-p" in capped("report -p 1-4000000", status=2).stderr
