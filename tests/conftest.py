@@ -3,6 +3,7 @@
 
 import itertools
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -17,6 +18,10 @@ pytest_plugins = ["harness.scheduling"]
 
 
 def pytest_configure(config):
+    # Under & or nohup these are ignored, and every program that a test starts would inherit that.
+    for number in signal.SIGINT, signal.SIGQUIT, signal.SIGHUP:
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
     if not hasattr(config, "workerinput"):
         config.pluginmanager.register(Tally())
 

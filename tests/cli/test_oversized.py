@@ -21,8 +21,8 @@ def capped(tmp_path):
     """Runs ibsprof in 256 MB, and for far less CPU time than reading such input would take."""
     caps = "--cpu=60" if SANITIZED else f"--cpu=20 --as={256 << 20}"
 
-    def ibsprof(arguments, **options):
-        return run(f"prlimit {caps}", IBSPROF, *words(arguments), cwd=tmp_path, **options)
+    def ibsprof(*arguments, **options):
+        return run(f"prlimit {caps}", IBSPROF, *words(*arguments), cwd=tmp_path, **options)
 
     return ibsprof
 
@@ -42,7 +42,7 @@ def test_endless_zeros(capped, tmp_path):
     for name in "zeros", "/dev/zero":
         assert name in capped(f"report -i {name}", status=1).stderr
     with open("/dev/zero") as zeros:
-        assert "not a perf.data" in capped("report -i -", stdin=zeros, status=1).stderr
+        assert "standard input" in capped("report -i -", stdin=zeros, status=1).stderr
 
 
 def test_a_perf_data_that_claims_or_has_a_terabyte(capped, tmp_path):
@@ -63,7 +63,7 @@ def test_a_zstd_stream_without_end(capped, tmp_path, spawn):
 def test_a_zstd_frame_that_asks_for_gigabytes(capped):
     frame = struct.pack("<IBB", 0xFD2FB528, 0, 21 << 3) + bytes(64)  # a window of 2 GB
     refusal = capped("report -i -", input=perf.as_pipe([EVENT], perf.record(81, frame)), status=1)
-    assert "compressed" in refusal.stderr
+    assert "damaged" in refusal.stderr
 
 
 def test_a_profile_that_claims_terabytes_or_holds_a_huge_name(capped, tmp_path):
@@ -109,6 +109,6 @@ def test_a_binary_whose_sections_each_take_half_a_terabyte(capped, tmp_path):
 
 def test_long_arguments(capped):
     for option in "-s", "-F", "--where", "-C", "-d", "--since", "--weight", "-e":
-        refusal = capped(f"report {option} {'9x,' * 40000}", status=2)
+        refusal = capped("report", option, "9x," * 40000, status=2)
         assert len(refusal.stderr) < 1200
     assert "-p" in capped("report -p 1-4000000", status=2).stderr
