@@ -36,7 +36,7 @@ def random_records(cpu):
 
 
 def perf_mem_report(guest, tmp_path, keys):
-    command = f"perf mem -i perf.data report --stdio -q -n --field-separator=';' -s {keys}"
+    command = f"perf mem report --stdio -q -n --field-separator=';' -s {keys}"
     if guest.kernel == "newest":
         text = guest.run(command).stdout
     else:
