@@ -1,0 +1,88 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Names for the kernel, its modules and data, and for the places of CPUs, memory and cgroups."""
+
+from harness import KERNELS, by, guests, load, op, wait_until, workload
+
+LINKED_TEXT = 0xFFFFFFFF81000000
+
+
+def read_kallsyms(guest):
+    """Takes seconds in a guest, so the kernel's own addresses are read once."""
+    patterns = " ".join(f"-e {name}" for name in ("_text", "vfs_read", "init_task", "dummy_xmit"))
+    lines = guest.run(f"LC_ALL=C grep -Fw {patterns} /proc/kallsyms").stdout.splitlines()
+    return {line.split()[2]: int(line.split()[0], 16) for line in lines}
+
+
+@guests(kernel=KERNELS)
+def test_the_kernel_and_modules_loaded_before_and_during_a_run(guest):
+    at = guest.once(read_kallsyms)
+    first = guest.records(3 * op(at["vfs_read"] + 5), op(0xFFFF900000000000))
+    job = guest.start(
+        "ibsprof report -s ip --format json -- "
+        f"inject {first} sleep=1.5 touch=started wait=go ./second"
+    )
+    wait_until(lambda: guest.exists("started") or not job.running())
+    assert job.running(), job.poll()
+    guest.run("/opt/busybox insmod /opt/dummy.ko")
+    try:
+        xmit = read_kallsyms(guest)["dummy_xmit"]
+        base = int(guest.run("grep ^dummy /proc/modules").stdout.split()[5], 16)
+        guest.run(f"cp {guest.records(7 * op(xmit + 2))} second; touch go")
+        during = job.wait().json()
+        before = guest.json("report -s ip -- inject ./second")
+    finally:
+        guest.run("/opt/busybox rmmod dummy")
+
+    def rows(report):
+        return {(r["dso"], r["sym"], int(r["ip"], 16), r["samples"]) for r in report["rows"]}
+
+    assert rows(before) == {("[dummy]", "dummy_xmit", xmit + 2 - base, 7)}
+    assert rows(during) == rows(before) | {
+        ("[kernel]", "vfs_read", at["vfs_read"] + 5 - at["_text"] + LINKED_TEXT, 3),
+        ("[unknown]", "[unknown]", 0xFFFF900000000000, 1),
+    }
+    assert {row["mode"] for row in during["rows"]} == {"kernel"}
+
+
+def test_hidden_addresses_give_a_notice_and_no_name(guest):
+    records = guest.records(3 * op(guest.once(read_kallsyms)["vfs_read"]))
+    setting = "/proc/sys/kernel/kptr_restrict"
+    usual = guest.read(setting)
+    guest.write(setting, "2")
+    try:
+        report = guest.json(f"report -- inject {records}")
+    finally:
+        guest.write(setting, usual)
+    assert [(r["dso"], r["sym"], r["samples"]) for r in report["rows"]] == [
+        ("[kernel]", "[unknown]", 3)
+    ]
+    assert any("kptr_restrict" in notice for notice in report["notices"])
+
+
+def test_variables_and_a_cgroup_that_is_gone(guest):
+    at = workload("inject-pie").address
+    tasks = guest.once(read_kallsyms)["init_task"]
+    records = guest.records(
+        2 * load(at("alpha"), "l1", lin=at("counters", 8)),
+        3 * load(at("alpha"), "l1", lin=tasks + 16),
+    )
+    brief = "/sys/fs/cgroup/brief"
+    inside = f"(echo $BASHPID >{brief}/cgroup.procs; exec inject-pie {records})"
+    guest.write("job", f"mkdir {brief}; {inside}; rmdir {brief}")
+    report = guest.json("report --data -s cgroup,data_map,data_sym -- bash -e job")
+    rows = by(report, "cgroup", "data_map", "data_sym")
+    assert {key: row["samples"] for key, row in rows.items()} == {
+        ("/brief", "inject-pie", "counters"): 2,
+        ("/brief", "[kernel]", "init_task"): 3,
+    }
+
+
+@guests(nodes=2)
+def test_nodes_of_cpus_and_memory(guest):
+    alpha = workload("inject").address("alpha")
+    records = guest.records(
+        load(alpha, "dram", phys=64 << 20), 2 * load(alpha, "dram", phys=900 << 20)
+    )
+    report = guest.json(f"report --data -s cpu_node,data_node -- inject cpu=1 {records}")
+    rows = by(report, "cpu_node", "data_node")
+    assert {key: row["samples"] for key, row in rows.items()} == {(1, 0): 1, (1, 1): 2}
