@@ -70,6 +70,31 @@ static long step_bare_raw(__u32 index)
 	return 0;
 }
 
+static long step_decoded(__u32 index)
+{
+	struct ibs_sample sample = { 0 };
+
+	latch(index);
+	read_ibs(context, STREAM_MAIN, &sample);
+	count_ip(sample.ip);
+	return 0;
+}
+
+static long step_joint(__u32 index)
+{
+	struct ibs_sample sample = { 0 };
+	struct count_value value = { 0 };
+	struct count_key key = { 0 };
+
+	latch(index);
+	read_ibs(context, STREAM_MAIN, &sample);
+	key.ip = sample.ip;
+	key.outcome = sample.outcome;
+	ibs_sample_sums(&sample, 0, &value.sums);
+	add_to_counts_a(&key, &value);
+	return 0;
+}
+
 static long step_ibsprof(__u32 index)
 {
 	struct visit visit = { .period = settings.usual_period,
@@ -95,6 +120,8 @@ static long step_ibsprof(__u32 index)
 TIMED_PROGRAM(empty)
 TIMED_PROGRAM(bare)
 TIMED_PROGRAM(bare_raw)
+TIMED_PROGRAM(decoded)
+TIMED_PROGRAM(joint)
 TIMED_PROGRAM(ibsprof)
 
 static long forget(void *table, void *key)

@@ -18,6 +18,8 @@ enum path {
 	EMPTY,
 	BARE,
 	BARE_RAW,
+	DECODED,
+	JOINT,
 	IBSPROF,
 	NR_PATHS
 };
@@ -86,9 +88,10 @@ static int compare_times(const void *a, const void *b)
 /* The paths take turns, so that a busy machine slows them alike. Medians, less the loop's time. */
 static void measure(struct sample_path_bpf *bpf, u32 nr_ips, double ns[NR_PATHS])
 {
-	const struct bpf_program *programs[] = { bpf->progs.time_empty, bpf->progs.time_bare,
-						 bpf->progs.time_bare_raw,
-						 bpf->progs.time_ibsprof };
+	const struct bpf_program *programs[] = {
+		bpf->progs.time_empty,	 bpf->progs.time_bare,	bpf->progs.time_bare_raw,
+		bpf->progs.time_decoded, bpf->progs.time_joint, bpf->progs.time_ibsprof
+	};
 	const size_t median = REPEATS / 2;
 	u32 times[NR_PATHS][REPEATS];
 
@@ -110,8 +113,12 @@ static void measure(struct sample_path_bpf *bpf, u32 nr_ips, double ns[NR_PATHS]
 
 int main(void)
 {
-	static const char *const names[] = { NULL, "bare count per IP",
-					     "bare, reading the registers", "ibsprof" };
+	static const char *const names[] = { NULL,
+					     "bare count per IP",
+					     "bare, reading the registers",
+					     "and decoding them",
+					     "and with our key and sums",
+					     "ibsprof" };
 	struct sample_path_bpf *bpf = load();
 	double hit[NR_PATHS], insert[NR_PATHS];
 
@@ -120,7 +127,7 @@ int main(void)
 	printf("%-40s %8s %8s\n", "Sample path, ns", "hit", "insert");
 	for (int path = BARE; path < NR_PATHS; path++)
 		printf("%-40s %8.1f %8.1f\n", names[path], hit[path], insert[path]);
-	for (int path = BARE; path < IBSPROF; path++)
+	for (int path = BARE; path <= BARE_RAW; path++)
 		printf("ratio to %-31s %8.2f %8.2f\n", names[path], hit[IBSPROF] / hit[path],
 		       insert[IBSPROF] / insert[path]);
 	sample_path_bpf__destroy(bpf);
