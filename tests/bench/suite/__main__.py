@@ -15,6 +15,7 @@ import against_perf
 import files
 import names
 import programs
+import serve
 import top
 from process import output
 from setting import Setting
@@ -30,6 +31,7 @@ PARTS: dict[str, Callable[[Table, Setting], None]] = {
     "files": files.budgets,
     "query": programs.query,
     "top": top.budgets,
+    "serve": serve.budgets,
     "churn": top.under_churn,
 }
 

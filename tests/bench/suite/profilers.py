@@ -30,6 +30,7 @@ STAND_IN = ["/bin/sh", "stand-in"]
 class Run:
     cost: Cost  # its wall time is that beyond the job
     speed: float
+    seconds: float  # of the job
 
 
 def observe(
@@ -50,7 +51,7 @@ def observe(
         stop(profiler.pid())
     cost = profiler.wait()
     cost.wall -= seconds
-    return Run(cost, speed)
+    return Run(cost, speed, seconds)
 
 
 def around(command: Sequence[str], job: Job) -> Run:
@@ -92,11 +93,12 @@ def has_events_open(pid: int) -> bool:
     return False
 
 
+def until_interrupted(command: Sequence[str], job: Job) -> Run:
+    return observe(command, job, has_events_open, lambda pid: os.kill(pid, signal.SIGINT))
+
+
 def libbpf_profile(job: Job) -> Run:
-    """It runs no command, and samples until it is interrupted."""
     command = shlex.split(os.environ.get("LIBBPF_PROFILE", "profile-libbpf"))
     if not shutil.which(command[0]):
         raise RuntimeError("not installed; LIBBPF_PROFILE can give its command")
-    return observe(
-        [*command, "-F", RATE], job, has_events_open, lambda pid: os.kill(pid, signal.SIGINT)
-    )
+    return until_interrupted([*command, "-F", RATE], job)
