@@ -35,17 +35,25 @@ void table__exit(struct table *table)
 	table__init(table, table->key_size, table->entry_size);
 }
 
-static u32 first_slot(const struct table *table, const void *key)
+static u32 hash_key(const struct table *table, const void *key)
 {
-	return hash__bytes(key, table->key_size, table->seed) & table->mask;
+	return hash__bytes(key, table->key_size, table->seed);
 }
 
-static u32 *find_slot(const struct table *table, const void *key)
+static u32 number_in(const struct table *table, u32 slot)
 {
-	for (u32 at = first_slot(table, key);; at = (at + 1) & table->mask) {
-		u32 *slot = &table->slots[at];
+	return (slot & table->mask) - 1;
+}
 
-		if (!*slot || !memcmp(table__at(table, *slot - 1), key, table->key_size))
+/* The hash's bits in a slot spare most looks at other entries, each a miss in the cache. */
+static u32 *find_slot(const struct table *table, const void *key, u32 hash)
+{
+	for (u32 at = hash;; at++) {
+		u32 *slot = &table->slots[at & table->mask];
+
+		if (!*slot ||
+		    ((*slot ^ hash) <= table->mask &&
+		     !memcmp(table__at(table, number_in(table, *slot)), key, table->key_size)))
 			return slot;
 	}
 }
@@ -62,36 +70,40 @@ static void grow(struct table *table)
 	table->mask = table->capacity * 2 - 1;
 	table->slots = xcalloc(table->mask + 1UL, sizeof(*table->slots));
 	for (u32 i = 0; i < table->nr; i++) {
-		u32 at = first_slot(table, table__at(table, i));
+		u32 hash = hash_key(table, table__at(table, i)), at = hash;
 
-		while (table->slots[at])
-			at = (at + 1) & table->mask;
-		table->slots[at] = i + 1;
+		while (table->slots[at & table->mask])
+			at++;
+		table->slots[at & table->mask] = (hash & ~table->mask) | (i + 1);
 	}
 }
 
 u32 table__intern(struct table *table, const void *key, bool *added)
 {
-	u32 *slot = table->capacity ? find_slot(table, key) : NULL;
+	u32 hash = hash_key(table, key);
+	u32 *slot = table->capacity ? find_slot(table, key, hash) : NULL;
 	char *entry;
 
 	if (added)
 		*added = !slot || !*slot;
 	if (slot && *slot)
-		return *slot - 1;
+		return number_in(table, *slot);
 	if (!slot || table->nr == table->capacity) {
 		grow(table);
-		slot = find_slot(table, key);
+		hash = hash_key(table, key); /* the first growth sets the seed */
+		slot = find_slot(table, key, hash);
 	}
 	entry = table__at(table, table->nr);
 	memset(mempcpy(entry, key, table->key_size), 0, table->entry_size - table->key_size);
-	*slot = ++table->nr;
+	*slot = (hash & ~table->mask) | ++table->nr;
 	return table->nr - 1;
 }
 
 u32 table__find(const struct table *table, const void *key)
 {
-	return table->nr ? *find_slot(table, key) - 1 : TABLE_NONE;
+	if (!table->nr)
+		return TABLE_NONE;
+	return number_in(table, *find_slot(table, key, hash_key(table, key)));
 }
 
 size_t table__bytes(const struct table *table)

@@ -13,7 +13,7 @@
 
 struct table {
 	char *entries;
-	u32 *slots; /* an entry's number plus 1, or 0 */
+	u32 *slots; /* within @mask, an entry's number plus 1; above it, bits of its hash. Or 0. */
 	u32 nr, capacity, mask;
 	u32 key_size, entry_size;
 	u64 seed;
