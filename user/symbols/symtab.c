@@ -7,6 +7,7 @@
 
 /* How far back a lookup searches for a symbol that encloses others. */
 #define MAX_NESTED 16
+#define SYMBOLS_PER_STRETCH 4
 
 void symtab__clear(struct symtab *symtab)
 {
@@ -15,13 +16,14 @@ void symtab__clear(struct symtab *symtab)
 	array__free(&symtab->shown);
 	array__free(&symtab->symbols);
 	array__free(&symtab->strings);
+	free(symtab->stretches);
 	*symtab = (struct symtab){ 0 };
 }
 
 size_t symtab__bytes(const struct symtab *symtab)
 {
 	return symtab->symbols.nr * sizeof(struct symbol) + symtab->strings.nr +
-	       symtab->shown_bytes;
+	       symtab->shown_bytes + symtab->nr_stretches * sizeof(*symtab->stretches);
 }
 
 u32 symtab__add_string(struct symtab *symtab, const char *text, size_t length)
@@ -57,6 +59,7 @@ bool symtab__add(struct symtab *symtab, const struct symbol *symbol)
 	if (symtab->symbols.nr == MAX_SYMBOLS)
 		return false;
 	*array__push(&symtab->symbols) = *symbol;
+	symtab->nr_stretches = 0;
 	return true;
 }
 
@@ -124,6 +127,27 @@ static void merge_alias(const struct symtab *symtab, struct symbol *kept,
 	kept->size = MAX(kept->size, size);
 }
 
+/* A search of a whole large table misses the cache at nearly every step. */
+static void index_stretches(struct symtab *symtab)
+{
+	const struct symbol *symbols = symtab->symbols.items;
+	size_t nr = symtab->symbols.nr;
+	u64 span = symbols[nr - 1].start - symbols[0].start;
+	u32 bits = 0, floor = 0;
+
+	while (bits < 63 && span >> bits > nr / SYMBOLS_PER_STRETCH)
+		bits++;
+	symtab->stretch_bits = bits;
+	symtab->nr_stretches = (span >> bits) + 1;
+	symtab->stretches = xreallocarray(symtab->stretches, symtab->nr_stretches, sizeof(u32));
+	for (u64 stretch = 0; stretch < symtab->nr_stretches; stretch++) {
+		while (floor + 1 < nr &&
+		       symbols[floor + 1].start - symbols[0].start < stretch << bits)
+			floor++;
+		symtab->stretches[stretch] = floor;
+	}
+}
+
 void symtab__index(struct symtab *symtab)
 {
 	struct symbol *last = NULL;
@@ -144,8 +168,11 @@ void symtab__index(struct symtab *symtab)
 			last->size = MIN(last->size, symbol->start - last->start);
 		last = last ? last + 1 : symtab->symbols.items;
 		*last = *symbol;
+		last->is_clear = last->start >= covered;
 	}
 	symtab->symbols.nr = last ? last + 1 - symtab->symbols.items : 0;
+	if (last)
+		index_stretches(symtab);
 }
 
 struct symbol *symtab__floor(const struct symtab *symtab, u64 address)
@@ -155,6 +182,15 @@ struct symbol *symtab__floor(const struct symtab *symtab, u64 address)
 
 	if (!nr || address < first->start)
 		return NULL;
+	if (symtab->nr_stretches) {
+		u32 last = symtab->nr_stretches - 1;
+		u64 stretch = MIN((address - first->start) >> symtab->stretch_bits, last);
+
+		if (stretch < last)
+			nr = symtab->stretches[stretch + 1] + 1;
+		first += symtab->stretches[stretch];
+		nr -= symtab->stretches[stretch];
+	}
 	while (nr > 1) {
 		first += first[nr / 2].start <= address ? nr / 2 : 0;
 		nr -= nr / 2;
@@ -169,13 +205,14 @@ struct symbol *symtab__find(const struct symtab *symtab, u64 address)
 	for (long back = 0; floor && back < MAX_NESTED && back <= floor - symtab->symbols.items;
 	     back++) {
 		struct symbol *symbol = floor - back;
+		bool holds = address - symbol->start < symbol->size;
 
-		if (address - symbol->start >= symbol->size)
-			continue;
-		if (!symtab->is_log)
+		if (holds && !symtab->is_log)
 			return symbol;
-		if (!latest || symbol->name > latest->name)
+		if (holds && (!latest || symbol->name > latest->name))
 			latest = symbol;
+		if (symbol->is_clear)
+			break;
 	}
 	return latest;
 }

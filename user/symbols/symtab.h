@@ -21,6 +21,7 @@ struct symbol {
 	u32 shown; /* its number among those that were asked for, plus 1 */
 	u8 binding;
 	bool sizeless; /* the size is only how far it can reach at most */
+	bool is_clear; /* no earlier symbol reaches it */
 };
 
 /* What is worked out once for a symbol that was asked for. */
@@ -35,6 +36,9 @@ struct symtab {
 	ARRAY(char) strings;
 	ARRAY(struct shown_symbol) shown;
 	size_t shown_bytes;
+	/* For each stretch of 1 << @stretch_bits addresses, the last symbol that starts before it. */
+	u32 *stretches;
+	u32 nr_stretches, stretch_bits;
 	bool is_log; /* later entries replace earlier ones, and names are shown as they are */
 	bool loaded; /* for the owner of a table that is filled on demand */
 	bool demangler_stalled;
