@@ -63,6 +63,7 @@ static int simulation__open(struct simulation *sim, u32 keep, struct error *erro
 	sim->config.keep = keep;
 	sim->load = load__new();
 	sim->profile = profile__new(keep);
+	sim->profile->max_bytes = LIVE_PROFILE_BYTES;
 	sim->naming.plan = &sim->plan;
 	sim->naming.symbols = symbols__new(&(struct symbols_config){ .live = true, .keep = keep });
 	err = plan__make(&sim->plan, &sim->config, &sim->machine, error);

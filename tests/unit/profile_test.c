@@ -68,6 +68,46 @@ TEST(a_bounded_profile_folds_its_coldest_rows)
 	profile__free(profile);
 }
 
+TEST(cold_functions_lose_their_pids_and_instructions_before_their_names)
+{
+	struct profile *profile = op_profile__new(KEEP_IP | KEEP_PID | KEEP_COMM);
+	u64 without_pid = 0, without_ip = 0;
+
+	for (u64 i = 0; i < 40000; i++) {
+		struct context context = { .comm = "job", .pid = (s32)(i / 4000) };
+		bool hot = i % 10 == 0;
+		struct row_key key = {
+			.location = hot ? op_profile__location(profile, "hot", 1 << 30, 1) :
+					  op_profile__location(profile, "cold", 256 * (1 + i % 100),
+							       i / 100 % 40),
+			.context = profile__intern_context(profile, &context),
+		};
+
+		op_profile__add(profile, key, 0, 0);
+	}
+	profile->max_bytes = 1 << 20;
+	profile__bound(profile);
+	assert_true(profile__bytes(profile) <= profile->max_bytes / 2);
+	for (u32 id = 0; id < profile->rows.nr; id++) {
+		const struct row *row = profile__row(profile, id);
+		const struct function *function = profile__function_at(profile, row->key.location);
+		const struct context *context = profile__context(profile, row->key.context);
+		bool nowhere = function__is_nowhere(
+			function, profile__location(profile, row->key.location)->address);
+
+		assert_string_equal(context->comm, "job");
+		assert_true(strcmp(function->name, "hot") != 0 || context->pid != NO_NUMBER);
+		assert_true(!nowhere || context->pid == NO_NUMBER);
+		without_pid += context->pid == NO_NUMBER;
+		without_ip += nowhere;
+	}
+	assert_true(without_pid > without_ip && without_ip > 0);
+	assert_int_equal(sums_of(profile, "hot").samples, 4000);
+	assert_int_equal(sums_of(profile, "cold").samples, 36000);
+	assert_int_equal(profile->notices.nr, 2);
+	profile__free(profile);
+}
+
 static void add_load(struct profile *profile, const char *function, u64 address, u64 data2)
 {
 	struct row_key key = { .location = op_profile__location(profile, function, 256, 0) };
@@ -128,6 +168,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_merge_equals_counting_both_into_one),
 		cmocka_unit_test(a_bounded_profile_folds_its_coldest_rows),
+		cmocka_unit_test(
+			cold_functions_lose_their_pids_and_instructions_before_their_names),
 		cmocka_unit_test(a_scan_evicts_neither_contended_lines_nor_functions),
 		cmocka_unit_test(what_a_selection_drops_counts_as_filtered),
 	};

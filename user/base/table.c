@@ -35,6 +35,15 @@ void table__exit(struct table *table)
 	table__init(table, table->key_size, table->entry_size);
 }
 
+void *table__take_entries(struct table *table)
+{
+	void *entries = table->entries;
+
+	table->entries = NULL;
+	table__exit(table);
+	return entries;
+}
+
 static u32 hash_key(const struct table *table, const void *key)
 {
 	return hash__bytes(key, table->key_size, table->seed);

@@ -25,6 +25,8 @@ u64 hash__bytes(const void *bytes, size_t size, u64 seed);
 
 void table__init(struct table *table, size_t key_size, size_t entry_size);
 void table__exit(struct table *table);
+/* Empties the table, and hands over its array of entries, to be freed. */
+void *table__take_entries(struct table *table);
 /* The number of the entry with @key. A new one is zero beyond its key. @added may be NULL. */
 u32 table__intern(struct table *table, const void *key, bool *added);
 u32 table__find(const struct table *table, const void *key);

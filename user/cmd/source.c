@@ -50,6 +50,7 @@ int source__open(struct source *source, u32 needs, u32 wants, struct error *erro
 		return open_files(source, needs, wants, error);
 	live->keep = keep__complete(live->keep | needs | wants);
 	source->profile = profile__new(live->keep);
+	source->profile->max_bytes = LIVE_PROFILE_BYTES;
 	source->symbols =
 		symbols__new(&(struct symbols_config){ .live = true, .keep = live->keep });
 	err = collector__open(live, source->symbols, &source->collector, error);

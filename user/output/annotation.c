@@ -201,6 +201,8 @@ static char *code_text(const struct annotation *annotation, const struct code *c
 
 	if (code->instruction)
 		return instruction_text(annotation, code->instruction);
+	if (function__is_nowhere(function, code->address))
+		return xstrdup("[instruction not kept]");
 	return xasprintf("<+0x%llx>%s", code->address - function->start,
 			 listed ? " inside an instruction" : "");
 }

@@ -66,7 +66,7 @@ void bolt__write(const struct result *result, u32 dso, FILE *out)
 		const struct call_path *path = table__at(&paths, id);
 		u64 address = profile__location(result->profile, path->location)->address;
 
-		if (path->values[0] && dso_at(result->profile, path->location) == dso)
+		if (address && path->values[0] && dso_at(result->profile, path->location) == dso)
 			*array__push(&lines) = (struct address_count){ address, path->values[0] };
 	}
 	array__sort(&lines, lowest_first);

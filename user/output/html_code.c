@@ -9,6 +9,8 @@
 
 static json_t *address_of(const struct annotation *annotation, u64 address, bool hide)
 {
+	if (function__is_nowhere(annotation->function, address))
+		return json_string("");
 	if (hide)
 		return json_sprintf("+%#llx", address - annotation->function->start);
 	return json_sprintf("%llx", address);

@@ -2,6 +2,10 @@
 /* Holding a profile to its size, by giving up the detail of its coldest rows. */
 #include "profile/merge.h"
 
+#include <malloc.h>
+
+#define ROWS_PER_RELEASE 65536
+
 enum loss {
 	LOSE_ADDRESS,
 	LOSE_NAME
@@ -64,21 +68,60 @@ static struct ranked *rank_rows(const struct profile *profile, enum loss loss)
 	return ranks;
 }
 
-static void lose_detail(struct profile *profile, struct row *row, enum loss loss)
+/* Takes @profile's rows, in the order of @ranks reversed: the hottest is last. Uses @ranks up. */
+static struct row *take_rows(struct profile *profile, struct ranked *ranks)
+{
+	u32 nr = profile->rows.nr;
+	struct row *rows = table__take_entries(&profile->rows);
+
+	for (u32 start = 0; start < nr; start++) {
+		struct row first = rows[start];
+
+		for (u32 at = start, from; (from = ranks[nr - 1 - at].row) != at; at = from) {
+			rows[at] = from == start ? first : rows[from];
+			ranks[nr - 1 - at].row = at;
+		}
+	}
+	free(ranks);
+	return rows;
+}
+
+static void lose_address(struct profile *profile, struct row *row)
 {
 	struct datum datum = *profile__datum(profile, row->key.datum);
 
-	if (loss == LOSE_NAME) {
-		if (row->key.location != ID_OVERFLOW)
-			profile->folded += row->sums.samples;
-		row->key.location = ID_OVERFLOW;
-		row->key.context = CONTEXT_OVERFLOW;
-		row->key.stack = STACK_NONE;
-		row->key.datum = profile->keep & KEEP_DATA ? DATUM_OVERFLOW : DATUM_NONE;
-	} else if (datum.address || datum.physical) {
+	if (datum.address || datum.physical) {
 		datum.address = datum.physical = datum.dso_address = 0;
 		row->key.datum = profile__intern_datum(profile, &datum);
 	}
+}
+
+static void lose_process(struct profile *profile, struct row *row)
+{
+	const struct context *whole = profile__context(profile, row->key.context);
+	struct context context = *profile__context(profile, CONTEXT_UNKNOWN);
+
+	context.comm = whole->comm;
+	context.cgroup = whole->cgroup;
+	row->key.context = table__intern(&profile->contexts, &context, NULL);
+	row->key.stack = STACK_NONE;
+}
+
+static void lose_instruction(struct profile *profile, struct row *row)
+{
+	u32 function = profile__location(profile, row->key.location)->function;
+
+	row->key.location = profile__intern_location(profile, function, 0);
+}
+
+static void lose_name(struct profile *profile, struct row *row)
+{
+	if (row->key.location != ID_OVERFLOW)
+		profile->folded += row->sums.samples;
+	row->key.location = ID_OVERFLOW;
+	row->key.context = CONTEXT_OVERFLOW;
+	row->key.stack = STACK_NONE;
+	row->key.datum = profile->keep & KEEP_DATA ? DATUM_OVERFLOW : DATUM_NONE;
 }
 
 /* The last resort, since even rows without names can differ in very many ways. */
@@ -89,33 +132,77 @@ static void lose_outcome(struct row *row)
 	row->key.outcome.bits = 0;
 }
 
-/* Copies rows, hottest first, whole while they fit in a third of the limit. */
+/* A translation numbers its source's entries, so add the coarser ones before it begins. */
+static void add_coarser_entries(struct profile *profile, enum loss loss)
+{
+	for (u32 id = 0; loss == LOSE_ADDRESS && id < profile->data.nr; id++)
+		lose_address(profile, &(struct row){ .key.datum = id });
+	for (u32 id = 0; loss == LOSE_NAME && id < profile->contexts.nr; id++)
+		lose_process(profile, &(struct row){ .key.context = id });
+	for (u32 id = 0; loss == LOSE_NAME && id < profile->functions.nr; id++)
+		profile__intern_location(profile, id, 0);
+}
+
+/* The fuller the new profile is, the more a row gives up. Returns the keep bits that it lost. */
+static u32 lose_detail(struct profile *profile, struct row *row, enum loss loss, size_t filled)
+{
+	size_t eighth = profile->max_bytes / 8, third = profile->max_bytes / 3;
+	struct row_key whole = row->key;
+
+	if (loss == LOSE_ADDRESS) {
+		if (filled > third)
+			lose_address(profile, row);
+		return 0;
+	}
+	if (filled > 5 * eighth)
+		lose_outcome(row);
+	if (filled > 4 * eighth) {
+		lose_name(profile, row);
+		return 0;
+	}
+	if (filled > 2 * eighth)
+		lose_process(profile, row);
+	if (filled > third)
+		lose_instruction(profile, row);
+	return (row->key.context != whole.context ? KEEP_PID : 0) |
+	       (row->key.stack != whole.stack ? KEEP_STACK : 0) |
+	       (row->key.location != whole.location ? KEEP_IP : 0);
+}
+
+static void notice_losses(struct profile *profile, u32 lost)
+{
+	static const char start[] =
+		"The profile reached its size limit, so samples of colder functions lost their";
+
+	if (lost & KEEP_PID)
+		profile__notice(profile, "%s pid, thread and CPU.", start);
+	if (lost & KEEP_STACK)
+		profile__notice(profile, "%s callers.", start);
+	if (lost & KEEP_IP)
+		profile__notice(profile, "%s instruction.", start);
+}
+
+/* Copies the rows, hottest first. The old ones are freed as the new ones grow. */
 static void rebuild(struct profile *profile, enum loss loss)
 {
-	struct ranked *ranks = rank_rows(profile, loss);
+	u32 nr_rows = profile->rows.nr, lost = 0;
+	struct row *rows = take_rows(profile, rank_rows(profile, loss));
 	struct profile *smaller = profile__new(profile->keep), old;
 	struct translation *translation;
-	bool full = false;
 
-	/* The translation numbers @profile's data, so add those without an address beforehand. */
-	for (u32 id = 0; loss == LOSE_ADDRESS && id < profile->rows.nr; id++) {
-		struct row copy = *profile__row(profile, id);
-
-		lose_detail(profile, &copy, loss);
-	}
+	add_coarser_entries(profile, loss);
 	translation = translation__begin(smaller, profile);
-	for (u32 rank = 0; rank < profile->rows.nr; rank++) {
-		struct row row = *profile__row(profile, ranks[rank].row);
+	while (nr_rows--) {
+		struct row row = rows[nr_rows];
 
-		full = full || profile__bytes(smaller) > profile->max_bytes / 3;
-		if (full)
-			lose_detail(profile, &row, loss);
-		if (loss == LOSE_NAME && profile__bytes(smaller) > profile->max_bytes / 2)
-			lose_outcome(&row);
+		lost |= lose_detail(profile, &row, loss, profile__bytes(smaller));
 		translation__add(translation, &row.key, &row.sums);
+		if (nr_rows % ROWS_PER_RELEASE == 0)
+			rows = xreallocarray(rows, nr_rows, sizeof(*rows));
 	}
 	translation__end(translation);
-	free(ranks);
+	free(rows);
+	notice_losses(smaller, lost);
 
 	smaller->max_bytes = profile->max_bytes;
 	smaller->folded = profile->folded;
@@ -123,6 +210,8 @@ static void rebuild(struct profile *profile, enum loss loss)
 	*profile = *smaller;
 	*smaller = old;
 	profile__free(smaller);
+	/* Or the holes that the old tables leave would add up. */
+	malloc_trim(0);
 }
 
 void profile__bound(struct profile *profile)

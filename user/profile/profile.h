@@ -20,6 +20,7 @@
 #define MAX_NOTICES 32
 #define MAX_STACK_DEPTH 256
 #define DEFAULT_PROFILE_BYTES (192UL << 20)
+#define LIVE_PROFILE_BYTES (96UL << 20) /* beside the work that is being sampled */
 #define NO_NUMBER (-1)
 
 /* What a profile tells apart, beyond function and outcome. Saved in files: only ever append. */
@@ -90,7 +91,7 @@ struct function {
 
 struct location {
 	/* The key. */
-	u64 address; /* as objdump shows it; 0 without KEEP_IP */
+	u64 address; /* as objdump shows it; 0 without KEEP_IP, or if a size limit took it */
 	u64 function;
 	/* Under KEEP_LINES and KEEP_TYPES; NULL where unknown. */
 	const char *file;
@@ -217,6 +218,12 @@ PROFILE_ACCESSOR(context, contexts)
 PROFILE_ACCESSOR(frame, frames)
 PROFILE_ACCESSOR(datum, data)
 PROFILE_ACCESSOR(row, rows)
+
+/* Whether @address stands for no instruction. A module's first function does start at 0. */
+static inline bool function__is_nowhere(const struct function *function, u64 address)
+{
+	return !address && (function->start || !function->size);
+}
 
 static inline struct function *profile__function_at(const struct profile *profile, u32 location)
 {

@@ -92,7 +92,8 @@ static u64 ip_key(const struct profile *profile UNUSED, const struct row_key *ro
 
 LABEL(ip)
 {
-	if (row->location < NR_PLACEHOLDERS)
+	if (row->location < NR_PLACEHOLDERS ||
+	    function__is_nowhere(profile__function_at(profile, row->location), LOCATION->address))
 		label__set_null(out);
 	else
 		label__set_address(out, LOCATION->address);

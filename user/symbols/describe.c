@@ -94,7 +94,8 @@ void symbols__describe(struct symbols *symbols, struct profile *profile)
 	for (u32 id = NR_PLACEHOLDERS; id < profile->locations.nr; id++) {
 		const struct location *location = profile__location(profile, id);
 
-		if (!location->described)
+		if (!location->described &&
+		    !function__is_nowhere(profile__function_at(profile, id), location->address))
 			*array__push(&locations) =
 				(struct pending){ profile__function_at(profile, id)->dso,
 						  location->address, id };
