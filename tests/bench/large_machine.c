@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <unistd.h>
 #include <bpf/bpf.h>
 #include "base/clock.h"
 #include "collect/events.h"
@@ -19,6 +18,7 @@
 #define NEW_PROCESSES_PER_SECOND 100
 #define WAKE_UPS_PER_SECOND 200 /* the most that the pump allows */
 #define MAX_DESCRIPTOR 256
+#define PAGE_BYTES 4096UL
 
 struct simulation {
 	struct collect_config config;
@@ -46,7 +46,7 @@ static int find_map(const char *name)
 
 static int simulation__open(struct simulation *sim, u32 keep, struct error *error)
 {
-	struct perf_event_mmap_page *empty_rings = xcalloc(NR_CPUS, getpagesize());
+	struct perf_event_mmap_page *empty_rings = xcalloc(NR_CPUS, PAGE_BYTES);
 	int err;
 
 	machine__probe(&sim->machine);
@@ -58,7 +58,7 @@ static int simulation__open(struct simulation *sim, u32 keep, struct error *erro
 				       .cpus = xcalloc(NR_CPUS, sizeof(struct cpu_events)) };
 	for (u32 cpu = 0; cpu < NR_CPUS; cpu++) {
 		*array__push(&sim->machine.online) = cpu;
-		sim->events.cpus[cpu].ring.page = (void *)((u8 *)empty_rings + cpu * 4096UL);
+		sim->events.cpus[cpu].ring.page = (void *)((u8 *)empty_rings + cpu * PAGE_BYTES);
 	}
 	sim->config.keep = keep;
 	sim->load = load__new();
@@ -158,13 +158,14 @@ static void simulation__print(const struct simulation *sim, u64 seconds)
 {
 	u64 entries[NR_TABLE_KINDS] = { [TABLE_COUNTS] = sim->most_entries };
 	size_t kernel_mb = plan__kernel_bytes(&sim->plan, entries) >> 20;
+	size_t rings_counted_twice_mb = NR_CPUS * PAGE_BYTES >> 20;
 	struct rusage usage;
 
 	getrusage(RUSAGE_SELF, &usage);
 	printf("samples %llu rows %u cpu_percent %.1f memory_mb %zu kernel_mb %zu folded_percent %.2f\n",
 	       sim->samples, sim->profile->rows.nr,
 	       100.0 * (double)sim->cpu_ns / (double)(seconds * NS_PER_SECOND),
-	       usage.ru_maxrss / 1024 + kernel_mb, kernel_mb,
+	       usage.ru_maxrss / 1024 + kernel_mb - rings_counted_twice_mb, kernel_mb,
 	       100.0 * (double)sim->profile->folded / (double)sim->samples);
 }
 

@@ -11,10 +11,11 @@ enum loss {
 	LOSE_NAME
 };
 
+/* Packed, since there are two for each row just when memory is at its peak. */
 struct ranked {
 	u64 heat;
 	u32 row;
-};
+} __attribute__((packed));
 
 static int hottest_first(const void *left, const void *right)
 {
@@ -41,39 +42,44 @@ static u32 owner_of(const struct profile *profile, const struct row *row, enum l
 	return table__intern(owners, &key, NULL);
 }
 
-static struct ranked *rank_rows(const struct profile *profile, enum loss loss)
+static struct ranked *rank_rows(const struct profile *profile, const struct row *rows, u32 nr,
+				enum loss loss)
 {
-	struct ranked *ranks = xcalloc(profile->rows.nr, sizeof(*ranks));
+	struct ranked *ranks = xcalloc(nr, sizeof(*ranks));
 	struct table owners;
 
 	table__init(&owners, sizeof(u64), 2 * sizeof(u64));
-	for (u32 id = 0; id < profile->rows.nr; id++) {
-		const struct row *row = profile__row(profile, id);
+	for (u32 id = 0; id < nr; id++) {
+		const struct row *row = &rows[id];
 		bool precious = loss == LOSE_ADDRESS && shows_contention(row->key.outcome);
 
 		ranks[id].row = owner_of(profile, row, loss, &owners);
 		((u64 *)table__at(&owners, ranks[id].row))[1] += row->sums.samples
 								 << (precious ? 16 : 0);
 	}
-	for (u32 id = 0; id < profile->rows.nr; id++) {
+	for (u32 id = 0; id < nr; id++) {
 		u64 heat = ((u64 *)table__at(&owners, ranks[id].row))[1];
-		u64 own = profile__row(profile, id)->sums.samples;
+		u64 own = rows[id].sums.samples;
 
-		if (profile__row(profile, id)->key.location == ID_OVERFLOW)
+		if (rows[id].key.location == ID_OVERFLOW)
 			heat = 0;
 		ranks[id] = (struct ranked){ MIN(heat, 1ULL << 47) << 16 | MIN(own, 0xffff), id };
 	}
 	table__exit(&owners);
-	qsort(ranks, profile->rows.nr, sizeof(*ranks), hottest_first);
+	qsort(ranks, nr, sizeof(*ranks), hottest_first);
 	return ranks;
 }
 
-/* Takes @profile's rows, in the order of @ranks reversed: the hottest is last. Uses @ranks up. */
-static struct row *take_rows(struct profile *profile, struct ranked *ranks)
+/* Takes @profile's rows, sorted in place so that the hottest is last. */
+static struct row *take_rows(struct profile *profile, enum loss loss)
 {
 	u32 nr = profile->rows.nr;
 	struct row *rows = table__take_entries(&profile->rows);
+	struct ranked *ranks;
 
+	/* Memory is about to peak, and holes in the heap are no use to arrays this large. */
+	malloc_trim(0);
+	ranks = rank_rows(profile, rows, nr, loss);
 	for (u32 start = 0; start < nr; start++) {
 		struct row first = rows[start];
 
@@ -186,7 +192,7 @@ static void notice_losses(struct profile *profile, u32 lost)
 static void rebuild(struct profile *profile, enum loss loss)
 {
 	u32 nr_rows = profile->rows.nr, lost = 0;
-	struct row *rows = take_rows(profile, rank_rows(profile, loss));
+	struct row *rows = take_rows(profile, loss);
 	struct profile *smaller = profile__new(profile->keep), old;
 	struct translation *translation;
 
@@ -210,8 +216,6 @@ static void rebuild(struct profile *profile, enum loss loss)
 	*profile = *smaller;
 	*smaller = old;
 	profile__free(smaller);
-	/* Or the holes that the old tables leave would add up. */
-	malloc_trim(0);
 }
 
 void profile__bound(struct profile *profile)

@@ -17,12 +17,12 @@ enum binding {
 struct symbol {
 	u64 start;
 	u32 size;
-	u32 name;  /* an offset into the strings, or NAMELESS */
-	u32 shown; /* its number among those that were asked for, plus 1 */
-	u8 binding;
-	bool sizeless; /* the size is only how far it can reach at most */
-	bool is_clear; /* no earlier symbol reaches it */
-};
+	u32 name;	/* an offset into the strings, or NAMELESS */
+	u32 shown : 28; /* its number among those that were asked for, plus 1 */
+	u32 binding : 2;
+	u32 sizeless : 1; /* the size is only how far it can reach at most */
+	u32 is_clear : 1; /* no earlier symbol reaches it */
+} __attribute__((packed, aligned(4)));
 
 /* What is worked out once for a symbol that was asked for. */
 struct shown_symbol {

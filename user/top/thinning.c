@@ -121,5 +121,5 @@ void profile__notice_thinning(struct profile *profile, u32 losses)
 	if (losses & LOST_ADDRESSES && profile->keep & KEEP_IP)
 		profile__notice(
 			profile,
-			"Older samples of the coldest instructions count for their function alone, at address 0.");
+			"Older samples of the coldest instructions count for their function alone.");
 }

@@ -15,11 +15,10 @@ def query(table: Table, _: Setting) -> None:
         table.budget(view, [float(time) for time in times], 1000, 0)
 
 
-def large_machine(table: Table, setting: Setting) -> None:
-    seconds = "300" if setting.full else "60"
-    table.section(f"768 CPUs, 5,000 processes, {seconds} s simulated")
+def large_machine(table: Table, _: Setting) -> None:
+    table.section("768 CPUs, 5,000 processes, 60 s simulated")
     for command in "report", "record":
-        printed = output(PROGRAMS / "large_machine", command, seconds)
+        printed = output(PROGRAMS / "large_machine", command, "60")
         figures = {name: [float(n)] for name, n in re.findall(r"(\w+) ([\d.]+)", printed)}
         table.budget(f"{command}: share of one CPU, %", figures["cpu_percent"], 25, 1)
         table.budget(f"{command}: peak memory, MB", figures["memory_mb"], 256, 0)

@@ -18,7 +18,7 @@ from setting import IBSPROF, PROGRAMS, Setting
 from table import Table
 
 WARM_UP_SECONDS = 3
-CHURN = "while :; do ls -l /usr/lib | sort | sha256sum; done"
+CHURN = "while :; do ls -l /usr/lib | sort | sha256sum >/dev/null; done"
 # The total is thinned now and then, so even flat memory has peaks that differ a little.
 FLAT_GROWTH = 1.1
 
@@ -109,8 +109,7 @@ def under_churn(table: Table, setting: Setting) -> None:
     seconds = 600 if setting.full else 40
     peaks = [0.0] * 4
     with contextlib.ExitStack() as stack:
-        stack.enter_context(running("sh", "-c", CHURN))
-        top = Window(stack, IBSPROF, "top")
+        top = Window(stack, IBSPROF, "top", "--", "sh", "-c", CHURN)
         for step in range(100):
             top.watch(seconds / 100)
             peaks[step // 25] = max(peaks[step // 25], top.memory("VmRSS"))
