@@ -56,7 +56,8 @@ def parse_arguments() -> tuple[list[str], Setting]:
 
 def describe(setting: Setting) -> None:
     model = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    print(f"{len(model)} CPUs, {model[0]}, Linux {platform.release()}, {output('perf', '-v')}", end="")
+    perf = output("perf", "--version").strip()
+    print(f"{len(model)} CPUs, {model[0]}, Linux {platform.release()}, {perf}")
     print(f"Median (least-most) of {setting.repeats}. A target is the most that is allowed.")
     if not setting.full:
         print("The targets are for the longer runs of FULL=1, in which starting up weighs less.")

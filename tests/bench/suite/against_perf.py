@@ -51,7 +51,7 @@ def compare(
     table.ratio("CPU time, s", *both(lambda run: run.cost.cpu), targets.cpu)
     table.ratio("peak memory, MB", *both(lambda run: run.cost.memory), targets.memory, 1)
     table.note("  of it in the kernel", [run.cost.kernel_memory for run in ours], digits=1)
-    table.ratio("wall time beyond the collection, s", *both(lambda run: run.cost.wall), targets.wall)
+    table.ratio("wall time beyond the job, s", *both(lambda run: run.cost.wall), targets.wall)
     table.budget(
         f"memory, to that at {setting.seconds / SHORT_PART:g} s",
         [long.cost.memory / brief.cost.memory for long, brief in zip(ours, short)],

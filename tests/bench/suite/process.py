@@ -9,7 +9,7 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from setting import MB
@@ -28,7 +28,7 @@ class Cost:
 
     def then(self, other: "Cost") -> "Cost":
         larger = max(self, other, key=lambda cost: cost.memory)
-        return Cost(self.cpu + other.cpu, self.wall + other.wall, larger.memory, larger.kernel_memory)
+        return replace(larger, cpu=self.cpu + other.cpu, wall=self.wall + other.wall)
 
 
 def output(*command: str | Path) -> str:
@@ -45,7 +45,8 @@ def fields(path: Path) -> dict[str, int]:
 
 def slab_factor(info: dict[str, int]) -> float:
     """The kernel states an element's size, but allocates the next size of slab."""
-    size = ELEMENT_HEADER_BYTES + sum(-(-info[part] // 8) * 8 for part in ("key_size", "value_size"))
+    words = sum((info[part] + 7) // 8 for part in ("key_size", "value_size"))
+    size = ELEMENT_HEADER_BYTES + 8 * words
     slabs = [64, 96, 128, 192] + [256 << shift for shift in range(8)]
     return min(slab for slab in slabs if slab >= size) / size
 

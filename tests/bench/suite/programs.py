@@ -7,6 +7,13 @@ from process import output
 from setting import PROGRAMS, Setting
 from table import Table
 
+# What the bare program adds, step by step, on its way to doing what ibsprof does.
+STAGES = {
+    "reading the registers too": "bare, reading.*?",
+    "and decoding them": " *and decoding them",
+    "and with ibsprof's key and sums": " *and with our key and sums",
+}
+
 
 def query(table: Table, _: Setting) -> None:
     table.section("A query over a million rows, ms")
@@ -36,4 +43,5 @@ def sample_path(table: Table, setting: Setting) -> None:
     for column, case in enumerate(("hit", "insert")):
         ours = times("ibsprof", column)
         table.ratio(case, ours, times("bare count per IP", column), 1.5, 0)
-        table.note("  if that reads the registers too", (), times("bare, reading.*?", column), 0)
+        for stage, name in STAGES.items():
+            table.note(f"  {stage}", (), times(name, column), 0)
