@@ -38,7 +38,9 @@ def soak(service, churn):
 
 def assert_level(memory, descriptors, within_cap):
     assert within_cap
-    assert memory[3] <= max(memory[:2]) + 2 and descriptors[3] <= max(descriptors[:2]) + 8
+    assert memory[3] <= max(memory[:2]) + 2
+    # A binary stays open for a while after it ran, so this follows what else the machine does.
+    assert descriptors[3] <= max(descriptors[:2]) * 1.1
 
 
 def test_soak_on_modelled_ibs(guest):
