@@ -12,48 +12,48 @@
 static long initialised[4] = { 1 };
 static char zeroed[1 << 20];
 
-struct session {
+struct watched {
 	struct symbols *symbols;
 	struct profile *profile;
 };
 
-static struct session watch_self(u32 keep, size_t cache_bytes)
+static struct watched watch_self(u32 keep, size_t cache_bytes)
 {
 	struct symbols_config config = { .live = true, .keep = keep, .cache_bytes = cache_bytes };
-	struct session session = { symbols__new(&config), profile__new(keep) };
+	struct watched self = { symbols__new(&config), profile__new(keep) };
 
-	symbols__scan_processes(session.symbols, &(u32){ getpid() }, 1);
-	return session;
+	symbols__scan_processes(self.symbols, &(u32){ getpid() }, 1);
+	return self;
 }
 
-static void end(struct session *session)
+static void end(struct watched *self)
 {
-	symbols__free(session->symbols);
-	profile__free(session->profile);
+	symbols__free(self->symbols);
+	profile__free(self->profile);
 }
 
 /* Each call has its own outcome, and so its own row. */
-static struct row_key count(struct session *session, uintptr_t ip, const void *data)
+static struct row_key count(struct watched *self, uintptr_t ip, const void *data)
 {
-	struct raw_count raw = { .outcome.bits = session->profile->rows.nr,
+	struct raw_count raw = { .outcome.bits = self->profile->rows.nr,
 				 .sums.samples = 1,
 				 .time = clock__now(),
 				 .pid = getpid(),
 				 .ip = ip,
 				 .data_address = (uintptr_t)data };
 
-	symbols__count(session->symbols, session->profile, &raw);
-	return profile__row(session->profile, session->profile->rows.nr - 1)->key;
+	symbols__count(self->symbols, self->profile, &raw);
+	return profile__row(self->profile, self->profile->rows.nr - 1)->key;
 }
 
-static const char *function_at(struct session *session, uintptr_t ip)
+static const char *function_at(struct watched *self, uintptr_t ip)
 {
-	return profile__function_at(session->profile, count(session, ip, NULL).location)->name;
+	return profile__function_at(self->profile, count(self, ip, NULL).location)->name;
 }
 
-static struct datum datum_at(struct session *session, const void *address)
+static struct datum datum_at(struct watched *self, const void *address)
 {
-	return *profile__datum(session->profile, count(session, 0, address).datum);
+	return *profile__datum(self->profile, count(self, 0, address).datum);
 }
 
 static char *map_page(int flags, int fd)
@@ -69,57 +69,57 @@ TEST(data_addresses_get_their_mapping_and_variable)
 	int fd = descriptor__from_bytes("x", 1);
 	char *private = map_page(MAP_PRIVATE | MAP_ANONYMOUS, -1);
 	char *shared = map_page(MAP_SHARED | MAP_ANONYMOUS, -1), *named = map_page(MAP_SHARED, fd);
-	struct session session = watch_self(KEEP_DATA_ADDRESS, 0);
-	struct datum first = datum_at(&session, zeroed);
-	struct datum last = datum_at(&session, zeroed + sizeof(zeroed) - 1);
+	struct watched self = watch_self(KEEP_DATA_ADDRESS, 0);
+	struct datum first = datum_at(&self, zeroed);
+	struct datum last = datum_at(&self, zeroed + sizeof(zeroed) - 1);
 
-	assert_string_equal(datum_at(&session, &initialised[3]).symbol, "initialised");
+	assert_string_equal(datum_at(&self, &initialised[3]).symbol, "initialised");
 	assert_string_equal(last.symbol, "zeroed");
 	assert_string_equal(last.map, "symbols_test");
 	assert_int_equal(last.dso_address - first.dso_address, sizeof(zeroed) - 1);
 	assert_int_equal(last.node, NO_NUMBER);
-	assert_string_equal(datum_at(&session, __builtin_frame_address(0)).map, "[stack]");
-	assert_string_equal(datum_at(&session, private).map, "[anon]");
-	assert_null(datum_at(&session, private).symbol);
-	assert_string_equal(datum_at(&session, shared).map, "[shared memory]");
-	assert_string_equal(datum_at(&session, named).map, "[shared memory: memfd:ibsprof]");
-	assert_null(datum_at(&session, (void *)8).map);
+	assert_string_equal(datum_at(&self, __builtin_frame_address(0)).map, "[stack]");
+	assert_string_equal(datum_at(&self, private).map, "[anon]");
+	assert_null(datum_at(&self, private).symbol);
+	assert_string_equal(datum_at(&self, shared).map, "[shared memory]");
+	assert_string_equal(datum_at(&self, named).map, "[shared memory: memfd:ibsprof]");
+	assert_null(datum_at(&self, (void *)8).map);
 	close(fd);
-	end(&session);
+	end(&self);
 }
 
 TEST(a_tiny_cache_and_fresh_profiles_cost_no_names)
 {
-	struct session session = watch_self(0, 1);
+	struct watched self = watch_self(0, 1);
 
-	session.symbols->binaries.rations_reloads = false;
+	self.symbols->binaries.rations_reloads = false;
 	for (int round = 0; round < 3; round++) {
-		assert_string_equal(function_at(&session, (uintptr_t)watch_self), "watch_self");
-		assert_string_equal(function_at(&session, (uintptr_t)elf_version), "elf_version");
-		assert_string_equal(function_at(&session, 8), "[unknown]");
-		assert_null(TAILQ_NEXT(TAILQ_FIRST(&session.symbols->binaries.loaded), loaded));
-		symbols__on_lost_events(session.symbols, clock__now());
-		symbols__end_batch(session.symbols, session.profile);
-		profile__free(session.profile);
-		session.profile = profile__new(0);
+		assert_string_equal(function_at(&self, (uintptr_t)watch_self), "watch_self");
+		assert_string_equal(function_at(&self, (uintptr_t)elf_version), "elf_version");
+		assert_string_equal(function_at(&self, 8), "[unknown]");
+		assert_null(TAILQ_NEXT(TAILQ_FIRST(&self.symbols->binaries.loaded), loaded));
+		symbols__on_lost_events(self.symbols, clock__now());
+		symbols__end_batch(self.symbols, self.profile);
+		profile__free(self.profile);
+		self.profile = profile__new(0);
 	}
-	end(&session);
+	end(&self);
 }
 
 TEST(a_cache_that_is_too_small_does_not_thrash)
 {
-	struct session session = watch_self(0, 1);
+	struct watched self = watch_self(0, 1);
 	int named = 0;
 
 	for (int batch = 0; batch < 30; batch++) {
-		named += !strcmp(function_at(&session, (uintptr_t)watch_self), "watch_self");
-		symbols__end_batch(session.symbols, session.profile);
+		named += !strcmp(function_at(&self, (uintptr_t)watch_self), "watch_self");
+		symbols__end_batch(self.symbols, self.profile);
 	}
-	symbols__finish(session.symbols, session.profile);
+	symbols__finish(self.symbols, self.profile);
 	assert_int_equal(named, 3);
-	assert_int_equal(session.profile->notices.nr, 1);
-	assert_non_null(strstr(session.profile->notices.items[0], "--max-memory"));
-	end(&session);
+	assert_int_equal(self.profile->notices.nr, 1);
+	assert_non_null(strstr(self.profile->notices.items[0], "--max-memory"));
+	end(&self);
 }
 
 TEST(notices_reach_each_profile_with_the_samples)
@@ -215,14 +215,14 @@ TEST(a_table_agrees_with_a_linear_search)
 
 static int copy_of_library(char *image, size_t *size)
 {
-	struct session session = watch_self(0, 0);
-	u32 location = count(&session, (uintptr_t)_cmocka_run_group_tests, NULL).location;
-	u32 dso = profile__function_at(session.profile, location)->dso;
-	int fd = untrusted__open(OUR_ROOT, profile__dso(session.profile, dso)->path);
+	struct watched self = watch_self(0, 0);
+	u32 location = count(&self, (uintptr_t)_cmocka_run_group_tests, NULL).location;
+	u32 dso = profile__function_at(self.profile, location)->dso;
+	int fd = untrusted__open(OUR_ROOT, profile__dso(self.profile, dso)->path);
 
 	*size = read(fd, image, *size);
 	close(fd);
-	end(&session);
+	end(&self);
 	return descriptor__from_bytes(image, *size);
 }
 
