@@ -108,6 +108,31 @@ TEST(cold_functions_lose_their_pids_and_instructions_before_their_names)
 	profile__free(profile);
 }
 
+TEST(a_function_of_countless_cold_instructions_leaves_others_their_hot_ones)
+{
+	struct profile *profile = op_profile__new(KEEP_IP);
+	u64 precise = 0;
+
+	for (u64 i = 0; i < 20000; i++) {
+		u32 location = i % 20 ? op_profile__location(profile, "sprawling", 1 << 30, i) :
+					op_profile__location(profile, "tight", 256, 8);
+
+		op_profile__add(profile, (struct row_key){ .location = location }, 0, 0);
+	}
+	profile->max_bytes = 1 << 20;
+	profile__bound(profile);
+	for (u32 id = 0; id < profile->rows.nr; id++) {
+		const struct row *row = profile__row(profile, id);
+
+		if (profile__location(profile, row->key.location)->address == 256 + 8)
+			precise += row->sums.samples;
+	}
+	assert_int_equal(precise, 1000);
+	assert_int_equal(sums_of(profile, "sprawling").samples, 19000);
+	assert_true(profile->rows.nr < 5000);
+	profile__free(profile);
+}
+
 static void add_load(struct profile *profile, const char *function, u64 address, u64 data2)
 {
 	struct row_key key = { .location = op_profile__location(profile, function, 256, 0) };
@@ -170,6 +195,8 @@ int main(void)
 		cmocka_unit_test(a_bounded_profile_folds_its_coldest_rows),
 		cmocka_unit_test(
 			cold_functions_lose_their_pids_and_instructions_before_their_names),
+		cmocka_unit_test(
+			a_function_of_countless_cold_instructions_leaves_others_their_hot_ones),
 		cmocka_unit_test(a_scan_evicts_neither_contended_lines_nor_functions),
 		cmocka_unit_test(what_a_selection_drops_counts_as_filtered),
 	};

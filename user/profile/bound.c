@@ -5,6 +5,8 @@
 #include <malloc.h>
 
 #define ROWS_PER_RELEASE 65536
+/* Of the limit, for each row or instruction that keeps its detail whatever its function's rank. */
+#define BYTES_PER_HOT_SPOT 1024
 
 enum loss {
 	LOSE_ADDRESS,
@@ -16,6 +18,26 @@ struct ranked {
 	u64 heat;
 	u32 row;
 } __attribute__((packed));
+
+/* A function of countless cold instructions must not crowd out the hot ones of the next. */
+struct hot_spots {
+	u64 least_samples;
+	u64 *by_location;
+};
+
+static struct hot_spots find_hot_spots(const struct profile *profile)
+{
+	struct hot_spots hot = { 0, xcalloc(profile->locations.nr, sizeof(u64)) };
+
+	for (u32 id = 0; id < profile->rows.nr; id++) {
+		const struct row *row = profile__row(profile, id);
+
+		hot.by_location[row->key.location] += row->sums.samples;
+		hot.least_samples += row->sums.samples;
+	}
+	hot.least_samples = hot.least_samples / (profile->max_bytes / BYTES_PER_HOT_SPOT + 1) + 1;
+	return hot;
+}
 
 static int hottest_first(const void *left, const void *right)
 {
@@ -150,13 +172,14 @@ static void add_coarser_entries(struct profile *profile, enum loss loss)
 }
 
 /* The fuller the new profile is, the more a row gives up. Returns the keep bits that it lost. */
-static u32 lose_detail(struct profile *profile, struct row *row, enum loss loss, size_t filled)
+static u32 lose_detail(struct profile *profile, struct row *row, enum loss loss, size_t filled,
+		       const struct hot_spots *hot)
 {
-	size_t eighth = profile->max_bytes / 8, third = profile->max_bytes / 3;
+	size_t eighth = profile->max_bytes / 8;
 	struct row_key whole = row->key;
 
 	if (loss == LOSE_ADDRESS) {
-		if (filled > third)
+		if (filled > profile->max_bytes / 3)
 			lose_address(profile, row);
 		return 0;
 	}
@@ -166,9 +189,10 @@ static u32 lose_detail(struct profile *profile, struct row *row, enum loss loss,
 		lose_name(profile, row);
 		return 0;
 	}
-	if (filled > 2 * eighth)
+	if (filled > 2 * eighth && row->sums.samples < hot->least_samples)
 		lose_process(profile, row);
-	if (filled > third)
+	if (filled > profile->max_bytes / 3 &&
+	    hot->by_location[whole.location] < hot->least_samples)
 		lose_instruction(profile, row);
 	return (row->key.context != whole.context ? KEEP_PID : 0) |
 	       (row->key.stack != whole.stack ? KEEP_STACK : 0) |
@@ -178,7 +202,7 @@ static u32 lose_detail(struct profile *profile, struct row *row, enum loss loss,
 static void notice_losses(struct profile *profile, u32 lost)
 {
 	static const char start[] =
-		"The profile reached its size limit, so samples of colder functions lost their";
+		"The profile reached its size limit, so its colder samples lost their";
 
 	if (lost & KEEP_PID)
 		profile__notice(profile, "%s pid, thread and CPU.", start);
@@ -192,6 +216,7 @@ static void notice_losses(struct profile *profile, u32 lost)
 static void rebuild(struct profile *profile, enum loss loss)
 {
 	u32 nr_rows = profile->rows.nr, lost = 0;
+	struct hot_spots hot = find_hot_spots(profile);
 	struct row *rows = take_rows(profile, loss);
 	struct profile *smaller = profile__new(profile->keep), old;
 	struct translation *translation;
@@ -201,13 +226,14 @@ static void rebuild(struct profile *profile, enum loss loss)
 	while (nr_rows--) {
 		struct row row = rows[nr_rows];
 
-		lost |= lose_detail(profile, &row, loss, profile__bytes(smaller));
+		lost |= lose_detail(profile, &row, loss, profile__bytes(smaller), &hot);
 		translation__add(translation, &row.key, &row.sums);
 		if (nr_rows % ROWS_PER_RELEASE == 0)
 			rows = xreallocarray(rows, nr_rows, sizeof(*rows));
 	}
 	translation__end(translation);
 	free(rows);
+	free(hot.by_location);
 	notice_losses(smaller, lost);
 
 	smaller->max_bytes = profile->max_bytes;
