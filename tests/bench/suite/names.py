@@ -3,13 +3,15 @@
 
 import json
 import re
+import shlex
+import shutil
 from functools import partial
 from pathlib import Path
 
 import profilers
 import workloads
 from process import Measured, output
-from setting import IBSPROF, Setting
+from setting import IBSPROF, MB, RATE, Setting
 from table import Table
 
 SECONDS = 3
@@ -45,9 +47,28 @@ def unnamed_share(table: Table) -> None:
     table.ratio("compile job: samples without a name, %", percent(rows), percent(perf_rows), 1, 1)
 
 
+def dwarf_on_demand(table: Table) -> None:
+    """The default view must read as little of a binary with DWARF as of one without."""
+
+    def megabytes_read(view: str) -> list[float]:
+        report = f"{shlex.quote(IBSPROF)} report -i perf.data {view} >/dev/null"
+        io = output("sh", "-c", f"{report} && cat /proc/$$/io")
+        return [int(re.findall(r"rchar: (\d+)", io)[0]) / MB]
+
+    shutil.copy(IBSPROF, "subject")
+    job = "for i in $(seq 50); do ./subject columns; done"
+    output(*"perf record -N -e cpu-clock:u -o perf.data -F".split(), RATE, "sh", "-c", job)
+    with_dwarf, with_lines = megabytes_read(""), megabytes_read("-s srcline")
+    output("strip", "--strip-debug", "subject")
+    table.note("MB read for the default view", with_dwarf)
+    table.note("MB read for -s srcline", with_lines)
+    table.budget("default, to that without DWARF", [with_dwarf[0] / megabytes_read("")[0]], 1.01)
+
+
 def budgets(table: Table, setting: Setting) -> None:
     in_large_binary(table, setting)
     unnamed_share(table)
+    dwarf_on_demand(table)
     few, many = (
         profilers.ibsprof(partial(workloads.short_processes, count)).cost.memory
         for count in (10_000, 30_000)
