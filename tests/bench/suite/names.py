@@ -3,7 +3,6 @@
 
 import json
 import re
-import shlex
 import shutil
 from functools import partial
 from pathlib import Path
@@ -11,7 +10,7 @@ from pathlib import Path
 import profilers
 import workloads
 from process import Measured, output
-from setting import IBSPROF, MB, RATE, Setting
+from setting import IBSPROF, RATE, Setting
 from table import Table
 
 SECONDS = 3
@@ -48,21 +47,19 @@ def unnamed_share(table: Table) -> None:
 
 
 def dwarf_on_demand(table: Table) -> None:
-    """The default view must read as little of a binary with DWARF as of one without."""
+    """DWARF is mapped, so what is read of it shows as resident memory."""
 
-    def megabytes_read(view: str) -> list[float]:
-        report = f"{shlex.quote(IBSPROF)} report -i perf.data {view} >/dev/null"
-        io = output("sh", "-c", f"{report} && cat /proc/$$/io")
-        return [int(re.findall(r"rchar: (\d+)", io)[0]) / MB]
+    def memory(*view: str) -> float:
+        return Measured([IBSPROF, "report", "-i", "perf.data", *view]).wait().memory
 
     shutil.copy(IBSPROF, "subject")
     job = "for i in $(seq 50); do ./subject columns; done"
     output(*"perf record -N -e cpu-clock:u -o perf.data -F".split(), RATE, "sh", "-c", job)
-    with_dwarf, with_lines = megabytes_read(""), megabytes_read("-s srcline")
+    with_dwarf, with_lines = memory(), memory("-s", "srcline")
     output("strip", "--strip-debug", "subject")
-    table.note("MB read for the default view", with_dwarf)
-    table.note("MB read for -s srcline", with_lines)
-    table.budget("default, to that without DWARF", [with_dwarf[0] / megabytes_read("")[0]], 1.01)
+    without = memory()
+    table.budget("DWARF's memory in the default view, MB", [with_dwarf - without], 0.5, 1)
+    table.note("  under -s srcline", [with_lines - without], digits=1)
 
 
 def budgets(table: Table, setting: Setting) -> None:
