@@ -146,7 +146,8 @@ def test_the_sampled_address_replaces_the_interrupted_frame(guest):
     # Both were injected from inside write(), which is a caller of the kernel's sample alone.
     assert chain(user)[0] == ("main", "user")
     assert ("vfs_write", "kernel") in chain(kernel) and ("main", "user") in chain(kernel)
-    assert any("write" in name for name, mode in chain(kernel) if mode == "user")
+    # Where libc entered the kernel. From glibc 2.41 that is a helper without a name, not write().
+    assert next(name for name, mode in chain(kernel) if mode == "user") != "main"
 
 
 @guests()
