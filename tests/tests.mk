@@ -89,7 +89,7 @@ test-sanitize:
 		$(MAKE) test BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g $(SANITIZERS)'
 
 # That guest runs Debian 13's programs, so ibsprof is built there, by its compilers and libraries.
-NEWEST_PACKAGES := tmux curl procps binutils
+NEWEST_PACKAGES := tmux curl procps binutils systemd
 # The newest perf brings a newer elfutils, whose headers must match.
 NEWEST_BACKPORTS := --no-install-recommends -t trixie-backports libdebuginfod-dev
 
