@@ -56,6 +56,9 @@ static void add_own(struct kallsyms *kallsyms, const struct line *line, bool is_
 		kallsyms->text_end = line->address;
 	if (!strcmp(line->name, "_end"))
 		kallsyms->end = line->address;
+	/* Some builds mark .data executable, so that its symbols are listed as code. */
+	if (!strcmp(line->name, "_sdata") || !strcmp(line->name, "_edata"))
+		kallsyms->in_data = line->name[1] == 's';
 	if (!kallsyms->text)
 		return;
 	start = line->address - kallsyms->text + kallsyms->base;
@@ -63,7 +66,8 @@ static void add_own(struct kallsyms *kallsyms, const struct line *line, bool is_
 	if (is_code && !kallsyms->text_end)
 		add(kallsyms->functions, line, start, true);
 	else
-		add(kallsyms->variables, line, start, strchr("bBdD", line->type));
+		add(kallsyms->variables, line, start,
+		    kallsyms->in_data || strchr("bBdD", line->type));
 }
 
 static void finish(struct symtab *table, u64 end)

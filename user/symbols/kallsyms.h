@@ -21,6 +21,7 @@ struct kallsyms {
 	struct symtab *others;
 	/* Run-time addresses; 0 if they are hidden. */
 	u64 text, text_end, end;
+	bool in_data; /* the last line read was in .data */
 };
 
 void kallsyms__read(struct kallsyms *kallsyms, int fd);
