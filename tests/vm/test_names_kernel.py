@@ -68,6 +68,8 @@ def test_variables_and_a_cgroup_that_is_gone(guest):
     )
     brief = "/sys/fs/cgroup/brief"
     inside = f"(echo $BASHPID >{brief}/cgroup.procs; exec inject-pie {records})"
+    # The kernel announces cgroups once a controller is enabled at the root, as any init does.
+    guest.write("/sys/fs/cgroup/cgroup.subtree_control", "+pids")
     guest.write("job", f"mkdir {brief}; {inside}; rmdir {brief}")
     report = guest.json("report --data -s cgroup,data_map,data_sym -- bash -e job")
     rows = by(report, "cgroup", "data_map", "data_sym")
@@ -75,6 +77,17 @@ def test_variables_and_a_cgroup_that_is_gone(guest):
         ("/brief", "inject-pie", "counters"): 2,
         ("/brief", "[kernel]", "init_task"): 3,
     }
+
+
+@guests(cpu="zen2")
+def test_a_cgroup_that_the_kernel_does_not_announce(guest):
+    records = guest.records(load(workload("inject").address("alpha")))
+    quiet = "/sys/fs/cgroup/quiet"
+    assert not guest.read("/sys/fs/cgroup/cgroup.subtree_control").strip()
+    # Sampled last, so that no drain finds the sample while the cgroup exists.
+    inside = f"(echo $BASHPID >{quiet}/cgroup.procs; exec inject sleep=1 {records})"
+    guest.write("job", f"mkdir {quiet}; {inside}; /opt/busybox rmdir {quiet}")
+    assert list(by(guest.json("report -s cgroup -- bash -e job"), "cgroup")) == ["/quiet"]
 
 
 @guests(nodes=2)

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include "base/alloc.h"
+#include "base/file.h"
 
 #define GRACE_BATCHES 3
 #define MIN_SWEPT_CGROUPS 1024
@@ -18,29 +19,6 @@ struct cgroup {
 	bool gone;
 	char path[]; /* empty if it was looked for in vain */
 };
-
-void cgroups__init(struct cgroups *cgroups, bool live)
-{
-	*cgroups = (struct cgroups){ .live = live, .batch = 1 };
-	registry__init(&cgroups->by_id, sizeof(u64));
-}
-
-void cgroups__exit(struct cgroups *cgroups)
-{
-	registry__exit(&cgroups->by_id, free);
-}
-
-void cgroups__add(struct cgroups *cgroups, u64 id, const char *path)
-{
-	void **slot = registry__slot(&cgroups->by_id, &id);
-	size_t length = strnlen(path, PATH_MAX);
-	struct cgroup *cgroup = xcalloc(1, sizeof(*cgroup) + length + 1);
-
-	cgroup->batch = cgroups->batch;
-	memcpy(cgroup->path, path, length);
-	free(*slot);
-	*slot = cgroup;
-}
 
 static char *find_mount(void)
 {
@@ -56,6 +34,31 @@ static char *find_mount(void)
 	}
 	endmntent(mounts);
 	return found;
+}
+
+void cgroups__init(struct cgroups *cgroups, bool live)
+{
+	*cgroups = (struct cgroups){ .live = live, .batch = 1 };
+	cgroups->mount = live ? find_mount() : NULL;
+	registry__init(&cgroups->by_id, sizeof(u64));
+}
+
+void cgroups__exit(struct cgroups *cgroups)
+{
+	registry__exit(&cgroups->by_id, free);
+	free(cgroups->mount);
+}
+
+void cgroups__add(struct cgroups *cgroups, u64 id, const char *path)
+{
+	void **slot = registry__slot(&cgroups->by_id, &id);
+	size_t length = strnlen(path, PATH_MAX);
+	struct cgroup *cgroup = xcalloc(1, sizeof(*cgroup) + length + 1);
+
+	cgroup->batch = cgroups->batch;
+	memcpy(cgroup->path, path, length);
+	free(*slot);
+	*slot = cgroup;
 }
 
 typedef ARRAY(char *) folder_list;
@@ -92,13 +95,33 @@ void cgroups__walk(struct cgroups *cgroups)
 		return;
 	cgroups->walk_batch = cgroups->batch;
 	cgroups->nr_existing = 0;
-	path = find_mount();
+	path = cgroups->mount ? xstrdup(cgroups->mount) : NULL;
 	mount_length = path ? strlen(path) : 0;
 	for (; path; path = pending.nr ? pending.items[--pending.nr] : NULL) {
 		visit(cgroups, path, mount_length, &pending);
 		free(path);
 	}
 	array__free(&pending);
+}
+
+void cgroups__learn_from(struct cgroups *cgroups, s32 pid)
+{
+	char text[2 * PATH_MAX] = "\n", *path, *folder;
+	struct stat status;
+
+	if (!cgroups->mount || cgroups->announced ||
+	    file__read_text(text + 1, sizeof(text) - 1, "/proc/%d/cgroup", pid) < 0)
+		return;
+	path = strstr(text, "\n0::/");
+	if (!path || strstr(path, "/.."))
+		return;
+	path += strlen("\n0::");
+	path[strcspn(path, "\n")] = '\0';
+	/* The id is the folder's own, so even another process of that pid gives no wrong name. */
+	folder = xasprintf("%s%s", cgroups->mount, path);
+	if (!stat(folder, &status))
+		cgroups__add(cgroups, status.st_ino, path);
+	free(folder);
 }
 
 const char *cgroups__path(struct cgroups *cgroups, u64 id)

@@ -85,6 +85,8 @@ void symbols__on_comm(struct symbols *symbols, s32 pid, s32 tid, u64 time, const
 		      bool exec)
 {
 	processes__on_comm(&symbols->processes, pid, tid, time, comm, exec);
+	if (exec && symbols->config.keep & KEEP_CGROUP)
+		cgroups__learn_from(&symbols->cgroups, pid);
 }
 
 void symbols__on_fork(struct symbols *symbols, s32 pid, s32 tid, s32 parent, u64 time)
@@ -105,6 +107,7 @@ void symbols__on_kernel_symbol(struct symbols *symbols, u64 time, u64 address, u
 
 void symbols__on_cgroup(struct symbols *symbols, u64 id, const char *path)
 {
+	symbols->cgroups.announced = true;
 	cgroups__add(&symbols->cgroups, id, path);
 }
 
