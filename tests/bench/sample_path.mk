@@ -9,3 +9,5 @@ $(BUILD)/tests/bench/sample_path.o: $(BUILD)/gen/sample_path.skel.h
 
 $(BUILD)/tests/bench/sample_path: $(BUILD)/tests/bench/sample_path.o $(BUILD)/libibsprof.a
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
+
+tidy/tests/bench/sample_path.c: $(BUILD)/gen/sample_path.skel.h
