@@ -4,28 +4,12 @@
 
 #include <fcntl.h>
 #include <linux/magic.h>
-#include <mntent.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 #include "base/alloc.h"
-
-char *cgroups__find_mount(void)
-{
-	FILE *mounts = setmntent("/proc/self/mounts", "re");
-	char text[4096], *found = NULL;
-	struct mntent mount;
-
-	if (!mounts)
-		return NULL;
-	while (!found && getmntent_r(mounts, &mount, text, sizeof(text))) {
-		if (!strcmp(mount.mnt_type, "cgroup2"))
-			found = xstrdup(mount.mnt_dir);
-	}
-	endmntent(mounts);
-	return found;
-}
+#include "symbols/cgroups.h"
 
 static int open_if_cgroup(const char *path)
 {

@@ -5,8 +5,6 @@
 
 #include "base/error.h"
 
-/* The mount point, to be freed; or NULL. */
-char *cgroups__find_mount(void);
 /* Opens a cgroup named by its folder, or by its path below the root. Returns the descriptor. */
 int cgroups__open(const char *path, struct error *error);
 

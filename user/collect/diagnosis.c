@@ -7,9 +7,9 @@
 #include "ibs_registers.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "collect/cgroups.h"
 #include "collect/collector.h"
 #include "collect/privileges.h"
+#include "symbols/cgroups.h"
 
 #define COMFORTABLE_SAMPLE_RATE 10000
 

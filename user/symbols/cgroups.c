@@ -20,7 +20,7 @@ struct cgroup {
 	char path[]; /* empty if it was looked for in vain */
 };
 
-static char *find_mount(void)
+char *cgroups__find_mount(void)
 {
 	FILE *mounts = setmntent("/proc/self/mounts", "re");
 	char buffer[2 * PATH_MAX], *found = NULL;
@@ -39,7 +39,7 @@ static char *find_mount(void)
 void cgroups__init(struct cgroups *cgroups, bool live)
 {
 	*cgroups = (struct cgroups){ .live = live, .batch = 1 };
-	cgroups->mount = live ? find_mount() : NULL;
+	cgroups->mount = live ? cgroups__find_mount() : NULL;
 	registry__init(&cgroups->by_id, sizeof(u64));
 }
 

@@ -14,6 +14,9 @@ struct cgroups {
 	u32 nr_existing; /* at the last walk */
 };
 
+/* The v2 hierarchy's mount point, to be freed; or NULL. */
+char *cgroups__find_mount(void);
+
 void cgroups__init(struct cgroups *cgroups, bool live);
 void cgroups__exit(struct cgroups *cgroups);
 void cgroups__add(struct cgroups *cgroups, u64 id, const char *path);
