@@ -127,7 +127,10 @@ static const struct diff_row *find_row(const struct diff *diff, const char *name
 	struct label label;
 
 	array__for_each(row, &diff->rows) {
-		diff__label(diff, row, 0, &label);
+		const struct result *result;
+		const struct group *group = diff__naming_group(diff, row, &result);
+
+		result__label(result, group, diff->dimensions->items, &label);
 		if (!strcmp(label.text, name))
 			return row;
 	}
@@ -157,7 +160,7 @@ static struct rates simulate(const struct scenario *scenario, int trials)
 				add_run(&comparing, side, simulate_run(scenario, side, random));
 		}
 		compare(&comparing, scenario->fields);
-		alarm = comparing.diff->total.changed || comparing.diff->rows.items[0].changed;
+		alarm = comparing.diff->total.changed || comparing.diff->shown.items[0]->changed;
 		hot = find_row(comparing.diff, "f0")->comparisons;
 		rates.alarms += alarm * 100.0 / trials;
 		rates.found +=
@@ -257,7 +260,7 @@ static void one_huge_latency_or_a_shift_within_a_bucket_proves_nothing(UNUSED vo
 	add_samples(new, place(new, "app", "steady", 2), 50, 402);
 	compare(&comparing, "latency,miss_lat_avg,miss_lat_p90");
 	assert_float_equal(find_row(comparing.diff, "outlier")->comparisons->change_pct, 300, 1e-3);
-	assert_false(comparing.diff->rows.items[0].changed);
+	assert_false(comparing.diff->shown.items[0]->changed);
 	comparing__exit(&comparing);
 }
 
@@ -302,8 +305,55 @@ static void functions_match_by_name_across_rebuilds(UNUSED void **state)
 	assert_int_equal(comparing.diff->rows.nr, 6);
 	assert_int_equal(find_row(comparing.diff, "probe")->samples[SIDE_OLD], 10);
 	assert_int_equal(find_row(comparing.diff, "f(int)")->samples[SIDE_OLD], 5);
-	assert_int_equal(comparing.diff->rows.items[0].presence, PRESENT_IN_OLD);
-	assert_int_equal(comparing.diff->rows.items[0].comparisons->verdict, VERDICT_DOWN);
+	assert_int_equal(comparing.diff->shown.items[0]->presence, PRESENT_IN_OLD);
+	assert_int_equal(comparing.diff->shown.items[0]->comparisons->verdict, VERDICT_DOWN);
+	comparing__exit(&comparing);
+}
+
+/* The compiler split probe in two, and one part calls the other. */
+static void a_sample_counts_once_in_a_row_with_its_callees(UNUSED void **state)
+{
+	struct comparing comparing = { .view.children = true };
+	struct error error;
+
+	for (enum side side = SIDE_OLD; side < NR_SIDES; side++) {
+		struct profile *run = add_run(&comparing, side, new_run(PERIOD));
+		struct row_key key = { 0 };
+
+		run->keep |= KEEP_STACK;
+		key.location = place(run, "app", "leaf", 1);
+		key.stack = profile__intern_frame(run, place(run, "app", "probe", 2), STACK_NONE);
+		if (side == SIDE_NEW)
+			key.stack = profile__intern_frame(run, place(run, "app", "probe.part.0", 3),
+							  key.stack);
+		profile__add(run, &key,
+			     &(struct sums){ .samples = 500, .period = 500ULL * PERIOD });
+	}
+	assert_int_equal(view__add_filter(&comparing.view, "sym", "probe*", false, &error), 0);
+	compare(&comparing, "period");
+	assert_int_equal(comparing.diff->rows.nr, 1);
+	for (enum side side = SIDE_OLD; side < NR_SIDES; side++) {
+		assert_int_equal(comparing.diff->shown.items[0]->samples[side], 500);
+		assert_int_equal(comparing.diff->total.samples[side], 500);
+	}
+	comparing__exit(&comparing);
+}
+
+static void pids_match_although_one_side_has_no_process_names(UNUSED void **state)
+{
+	struct comparing comparing = { 0 };
+
+	for (enum side side = SIDE_OLD; side < NR_SIDES; side++) {
+		struct profile *run = add_run(&comparing, side, new_run(PERIOD));
+		struct row_key key = { 0 };
+
+		run->keep |= KEEP_PID | (side == SIDE_OLD ? KEEP_COMM : 0);
+		key.context =
+			profile__intern_context(run, &(struct context){ .pid = 7, .comm = "db" });
+		profile__add(run, &key, &(struct sums){ .samples = 1, .period = PERIOD });
+	}
+	compare(&comparing, "pid,period");
+	assert_int_equal(find_row(comparing.diff, "7")->presence, PRESENT_IN_BOTH);
 	comparing__exit(&comparing);
 }
 
@@ -325,6 +375,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(critical_values_are_right),
 		cmocka_unit_test(functions_match_by_name_across_rebuilds),
+		cmocka_unit_test(a_sample_counts_once_in_a_row_with_its_callees),
+		cmocka_unit_test(pids_match_although_one_side_has_no_process_names),
 		cmocka_unit_test(one_huge_latency_or_a_shift_within_a_bucket_proves_nothing),
 		cmocka_unit_test(ratios_and_percentiles_show_real_changes),
 		cmocka_unit_test(equal_workloads_raise_at_most_5_percent_false_alarms),

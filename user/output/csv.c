@@ -66,10 +66,15 @@ void csv__end_line(struct csv *csv)
 	csv->cells = 0;
 }
 
-static void print_group(struct csv *csv, const struct result *result, const struct group *group)
+void csv__dimension_names(struct csv *csv, const struct result *result)
 {
-	struct tally tally;
+	if (result->view->hierarchy)
+		csv__text(csv, "level");
+	csv__names(csv, &result->plan.dimensions);
+}
 
+void csv__dimensions(struct csv *csv, const struct result *result, const struct group *group)
+{
 	if (result->view->hierarchy)
 		csv__number(csv, group->level);
 	array__for_each(field, &result->plan.dimensions) {
@@ -79,6 +84,13 @@ static void print_group(struct csv *csv, const struct result *result, const stru
 			result__label(result, group, field, &label);
 		csv__label(csv, &label);
 	}
+}
+
+static void print_group(struct csv *csv, const struct result *result, const struct group *group)
+{
+	struct tally tally;
+
+	csv__dimensions(csv, result, group);
 	result__tally(result, group, result->tally_parts, &tally);
 	csv__measures(csv, result, &tally);
 	csv__end_line(csv);
@@ -97,9 +109,7 @@ void csv__print_result(const struct result *result, FILE *out)
 {
 	struct csv csv = { .out = out };
 
-	if (result->view->hierarchy)
-		csv__text(&csv, "level");
-	csv__names(&csv, &result->plan.dimensions);
+	csv__dimension_names(&csv, result);
 	csv__names(&csv, &result->plan.measures);
 	csv__end_line(&csv);
 	print_groups(&csv, result, result->groups, result->nr_groups);

@@ -17,6 +17,9 @@ void csv__text(struct csv *csv, const char *text);
 void csv__number(struct csv *csv, long double value);
 void csv__label(struct csv *csv, const struct label *label);
 void csv__names(struct csv *csv, const field_list *fields);
+/* The plan's dimensions, after the level under -H: their names, and a group's values. */
+void csv__dimension_names(struct csv *csv, const struct result *result);
+void csv__dimensions(struct csv *csv, const struct result *result, const struct group *group);
 void csv__measures(struct csv *csv, const struct result *result, const struct tally *tally);
 void csv__end_line(struct csv *csv);
 

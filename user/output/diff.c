@@ -2,6 +2,7 @@
 /* A diff for programs: JSON and CSV. */
 #include "output/diff.h"
 
+#include <math.h>
 #include "output/csv.h"
 #include "output/json.h"
 
@@ -26,30 +27,31 @@ static double figure(const struct comparison *comparison, size_t index)
 
 const char *verdict__name(enum verdict verdict)
 {
-	return verdict == VERDICT_UP ? "up" : verdict == VERDICT_DOWN ? "down" : "unclear";
+	static const char *const names[] = {
+		[VERDICT_UNCLEAR] = "unclear",
+		[VERDICT_UP] = "up",
+		[VERDICT_DOWN] = "down",
+	};
+
+	return names[verdict];
 }
 
 const char *presence__name(enum presence presence)
 {
-	return presence == PRESENT_IN_OLD ? "vanished" :
-	       presence == PRESENT_IN_NEW ? "new" :
-					    "both";
+	if (presence == PRESENT_IN_BOTH)
+		return "both";
+	return presence == PRESENT_IN_OLD ? "vanished" : "new";
 }
 
 const char *diff_basis__name(enum diff_basis basis)
 {
-	return basis == BASIS_RUN ? "run" : basis == BASIS_UNIT ? "unit" : "second";
+	if (basis == BASIS_SECOND)
+		return "second";
+	return basis == BASIS_RUN ? "run" : "unit";
 }
 
-static json_t *row_json(const struct diff *diff, const struct diff_row *row)
+static json_t *with_figures(json_t *object, const struct diff *diff, const struct diff_row *row)
 {
-	json_t *object = json_object();
-	struct label label;
-
-	for (size_t i = 0; row != &diff->total && i < diff->dimensions->nr; i++) {
-		diff__label(diff, row, i, &label);
-		json__set(object, diff->dimensions->items[i].name, json__label(&label));
-	}
 	json__set(object, "presence", json__text(presence__name(row->presence)));
 	json__set(object, "old_samples", json__count(row->samples[SIDE_OLD]));
 	json__set(object, "new_samples", json__count(row->samples[SIDE_NEW]));
@@ -67,9 +69,29 @@ static json_t *row_json(const struct diff *diff, const struct diff_row *row)
 	return object;
 }
 
+/* The shown rows of @level from *@next on, up to one that is higher in the tree. */
+static json_t *rows_json(const struct diff *diff, u32 level, size_t *next)
+{
+	json_t *rows = json_array();
+
+	while (*next < diff->shown.nr && diff->shown.items[*next]->level == level) {
+		const struct diff_row *row = diff->shown.items[(*next)++];
+		const struct result *result;
+		const struct group *group = diff__naming_group(diff, row, &result);
+		json_t *object = json_object();
+
+		json__add_dimensions(object, result, group);
+		json__append(rows, with_figures(object, diff, row));
+		if (group->children)
+			json__set(object, "children", rows_json(diff, level + 1, next));
+	}
+	return rows;
+}
+
 static json_t *side_json(const struct diff *diff, enum side side)
 {
 	json_t *object = json_object(), *files = json_array();
+	u64 duration_ns = diff->sides[side].duration_ns;
 
 	array__for_each(run, &diff->runs) {
 		char *name = text__clean(run->input->name);
@@ -80,18 +102,17 @@ static json_t *side_json(const struct diff *diff, enum side side)
 	}
 	json__set(object, "files", files);
 	json__set(object, "samples", json__count(diff->sides[side].samples));
-	json__set(object, "seconds", json__real((double)diff->sides[side].duration_ns / 1e9));
+	json__set(object, "seconds", json__real(duration_ns ? (double)duration_ns / 1e9 : NAN));
 	return object;
 }
 
 static void print_json(const struct diff *diff, const struct presentation *how)
 {
-	json_t *object = json_object(), *measures = json_array(), *rows = json_array();
+	json_t *object = json_object(), *measures = json_array();
+	size_t next = 0;
 
 	array__for_each(measure, &diff->measures)
 		json__append(measures, json__text(measure->name));
-	for (size_t i = 0; i < diff->nr_shown; i++)
-		json__append(rows, row_json(diff, &diff->rows.items[i]));
 	json__set(object, "event", json__text(diff->event->name));
 	json__set(object, "period_unit", json__text(diff->event->unit));
 	json__set(object, "per", json__text(diff_basis__name(diff->basis)));
@@ -100,20 +121,18 @@ static void print_json(const struct diff *diff, const struct presentation *how)
 	json__set(object, "notices", json__words(&diff->notices));
 	json__set(object, "old", side_json(diff, SIDE_OLD));
 	json__set(object, "new", side_json(diff, SIDE_NEW));
-	json__set(object, "total", row_json(diff, &diff->total));
-	json__set(object, "rows", rows);
+	json__set(object, "total", with_figures(json_object(), diff, &diff->total));
+	json__set(object, "rows", rows_json(diff, 0, &next));
 	json__print(object, how);
 }
 
 static void print_csv_line(struct csv *csv, const struct diff *diff, const struct diff_row *row,
 			   size_t measure)
 {
-	struct label label;
+	const struct result *result;
+	const struct group *group = diff__naming_group(diff, row, &result);
 
-	for (size_t i = 0; i < diff->dimensions->nr; i++) {
-		diff__label(diff, row, i, &label);
-		csv__label(csv, &label);
-	}
+	csv__dimensions(csv, result, group);
 	csv__text(csv, presence__name(row->presence));
 	csv__number(csv, row->samples[SIDE_OLD]);
 	csv__number(csv, row->samples[SIDE_NEW]);
@@ -130,16 +149,16 @@ static void print_csv(const struct diff *diff, FILE *out)
 					       "measure" };
 	struct csv csv = { .out = out };
 
-	csv__names(&csv, diff->dimensions);
+	csv__dimension_names(&csv, diff->runs.items[0].result);
 	for (size_t i = 0; i < ARRAY_SIZE(leading); i++)
 		csv__text(&csv, leading[i]);
 	for (size_t i = 0; i < ARRAY_SIZE(figures); i++)
 		csv__text(&csv, figures[i].name);
 	csv__text(&csv, "verdict");
 	csv__end_line(&csv);
-	for (size_t i = 0; i < diff->nr_shown && !ferror(out); i++) {
+	for (size_t i = 0; i < diff->shown.nr && !ferror(out); i++) {
 		for (size_t m = 0; m < diff->measures.nr; m++)
-			print_csv_line(&csv, diff, &diff->rows.items[i], m);
+			print_csv_line(&csv, diff, diff->shown.items[i], m);
 	}
 }
 

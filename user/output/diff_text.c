@@ -3,9 +3,7 @@
 #include <math.h>
 #include <string.h>
 #include "output/diff.h"
-#include "output/grid.h"
-
-#define DIMENSION_DROP_RANK 2
+#include "output/table.h"
 
 static bool is_period(const struct field *measure)
 {
@@ -72,34 +70,19 @@ static void add_figures(struct grid *grid, const struct diff_row *row,
 	free(interval);
 }
 
-typedef ARRAY(size_t) index_list;
-
-/* Returns the dimensions that got a column, names last. */
-static index_list add_columns(struct grid *grid, const struct diff *diff)
+/* Returns how many hold dimensions. */
+static size_t add_columns(struct grid *grid, const struct diff *diff)
 {
-	index_list shown = { 0 };
+	size_t nr_figures;
 
 	grid__add_column(grid, (struct grid_column){ .heading = "Old", .drop_rank = 1 });
 	grid__add_column(grid, (struct grid_column){ .heading = "New" });
 	grid__add_column(grid, (struct grid_column){ .heading = "Change" });
 	grid__add_column(grid, (struct grid_column){ .heading = "Interval", .drop_rank = 1 });
 	grid__add_column(grid, (struct grid_column){ .heading = "Verdict", .left = true });
-	for (int names = 0; names <= 1; names++) {
-		array__for_each(field, diff->dimensions) {
-			if (field->column->is_name != names ||
-			    (field->carried && !strcmp(field->name, "mode")))
-				continue;
-			*array__push(&shown) = field - diff->dimensions->items;
-			grid__add_column(
-				grid,
-				(struct grid_column){
-					.heading = field->heading,
-					.left = true,
-					.flexible = names,
-					.drop_rank = field->drop_rank ? DIMENSION_DROP_RANK : 0 });
-		}
-	}
-	return shown;
+	nr_figures = grid->columns.nr;
+	table__add_dimension_columns(grid, diff->runs.items[0].result);
+	return grid->columns.nr - nr_figures;
 }
 
 static void print_title(const struct diff *diff, const struct field *measure,
@@ -125,44 +108,41 @@ static void print_table(const struct diff *diff, size_t measure, const struct pr
 {
 	bool time = is_time(diff, &diff->measures.items[measure]);
 	struct grid grid = { 0 };
-	index_list shown = add_columns(&grid, diff);
-	struct label label;
+	size_t nr_dimensions = add_columns(&grid, diff);
 
 	add_figures(&grid, &diff->total, &diff->total.comparisons[measure], time);
-	array__for_each(dimension, &shown)
-		grid__add_cell(&grid, dimension == shown.items ? "[total]" : "", STYLE_BOLD);
-	for (size_t i = 0; i < diff->nr_shown; i++) {
-		const struct diff_row *row = &diff->rows.items[i];
-		const double *values = row->comparisons[measure].values;
+	for (size_t i = 0; i < nr_dimensions; i++)
+		grid__add_cell(&grid, i ? "" : "[total]", STYLE_BOLD);
+	array__for_each(row, &diff->shown) {
+		const struct comparison *comparison = &(*row)->comparisons[measure];
+		const struct result *result;
+		const struct group *group = diff__naming_group(diff, *row, &result);
 
-		if (measure && !(values[SIDE_OLD] > 0) && !(values[SIDE_NEW] > 0))
+		/* The first table has every row. Later ones leave out those with nothing to show. */
+		if (measure && !(comparison->values[SIDE_OLD] > 0) &&
+		    !(comparison->values[SIDE_NEW] > 0))
 			continue;
-		add_figures(&grid, row, &row->comparisons[measure], time);
-		array__for_each(dimension, &shown) {
-			diff__label(diff, row, *dimension, &label);
-			grid__add_cell(&grid, label.text,
-				       diff->dimensions->items[*dimension].drop_rank ? STYLE_DIM :
-										       STYLE_PLAIN);
-		}
+		add_figures(&grid, *row, comparison, time);
+		table__add_dimension_cells(&grid, result, group);
 	}
 	print_title(diff, &diff->measures.items[measure], how);
 	grid__print(&grid, how->out, how->width, how->colour);
 	grid__exit(&grid);
-	array__free(&shown);
 }
 
 static char *describe_side(const struct diff_side *side)
 {
 	return xasprintf("%zu run%s, %s, %s sample%s", side->nr_runs, side->nr_runs == 1 ? "" : "s",
-			 text__duration(side->duration_ns).text, text__grouped(side->samples).text,
-			 side->samples == 1 ? "" : "s");
+			 side->duration_ns ? text__duration(side->duration_ns).text :
+					     "length unknown",
+			 text__grouped(side->samples).text, side->samples == 1 ? "" : "s");
 }
 
 void diff__print_text(const struct diff *diff, const struct presentation *how)
 {
 	char *old = describe_side(&diff->sides[SIDE_OLD]);
 	char *new = describe_side(&diff->sides[SIDE_NEW]), *line;
-	size_t changed = 0, hidden = diff->rows.nr - diff->nr_shown;
+	size_t changed = 0;
 
 	array__for_each(row, &diff->rows)
 		changed += row->changed;
@@ -176,9 +156,7 @@ void diff__print_text(const struct diff *diff, const struct presentation *how)
 	text__print_wrapped(how->out, line, 0, how->width);
 	for (size_t measure = 0; measure < diff->measures.nr; measure++)
 		print_table(diff, measure, how);
-	if (hidden)
-		fprintf(how->out, "%s more row%s; -n 0 shows all.\n", text__grouped(hidden).text,
-			hidden == 1 ? "" : "s");
+	table__print_hidden(diff->nr_hidden, how);
 	free(line);
 	free(new);
 	free(old);

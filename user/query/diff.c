@@ -4,29 +4,30 @@
 
 #include <string.h>
 
+static int refuse_event(const struct diff *diff, const struct diff_input *input,
+			struct error *error)
+{
+	int id = profile__pick_event(input->profile, NULL, error);
+
+	if (id < 0)
+		return id;
+	return error__set(
+		error, EINVAL,
+		"cannot compare different events: '%s' has %s samples, and '%s' has %s. Record both with the same -e.",
+		diff->runs.items[0].input->name, diff->event->name, input->name,
+		input->profile->events[id].name);
+}
+
 static int query_run(struct diff *diff, const struct diff_input *input, struct error *error)
 {
-	const struct profile *profile = input->profile;
 	struct result *result;
-	char *cause;
 	int err;
 
-	if (diff->event && profile__pick_event(profile, diff->event->name, error) < 0) {
-		int id = profile__pick_event(profile, NULL, error);
-
-		return id < 0 ?
-			       id :
-			       error__set(
-				       error, EINVAL,
-				       "cannot compare different events: '%s' has %s samples, and '%s' has %s. Record both with the same -e.",
-				       diff->runs.items[0].input->name, diff->event->name,
-				       input->name, profile->events[id].name);
-	}
-	err = query__run(profile, &diff->view, &result, error);
+	if (diff->event && profile__pick_event(input->profile, diff->event->name, error) < 0)
+		return refuse_event(diff, input, error);
+	err = query__run(input->profile, &diff->view, &result, error);
 	if (err) {
-		cause = xstrdup(error->message);
-		error__format(error, error->usage, "%s: %s", input->name, cause);
-		free(cause);
+		error__format(error, error->usage, "%s: %s", input->name, error->message);
 		return err;
 	}
 	*array__push(&diff->runs) = (struct diff_run){ input, result, 1 };
@@ -36,6 +37,30 @@ static int query_run(struct diff *diff, const struct diff_input *input, struct e
 		diff->dimensions = &result->plan.dimensions;
 	}
 	return 0;
+}
+
+static bool is_in_every_run(const struct diff *diff, const struct field *dimension)
+{
+	array__for_each(run, &diff->runs) {
+		if (!fields__find(&run->result->plan.dimensions, dimension->name))
+			return false;
+	}
+	return true;
+}
+
+/* A dimension is carried only where a profile keeps it, as comm beside pid. */
+static void keep_common_dimensions(struct diff *diff)
+{
+	array__for_each(run, &diff->runs) {
+		field_list *dimensions = &run->result->plan.dimensions;
+		size_t kept = 0;
+
+		array__for_each(dimension, dimensions) {
+			if (is_in_every_run(diff, dimension))
+				dimensions->items[kept++] = *dimension;
+		}
+		dimensions->nr = kept;
+	}
 }
 
 static bool occurs(const struct diff *diff, const struct field *field)
@@ -100,6 +125,10 @@ static int choose_measures(struct diff *diff, struct error *error)
 	array__for_each(field, &wanted) {
 		const struct field *measure = absolute_measure(diff, field, &scratch);
 
+		if (field->column->numerator == SUM_SELF_WEIGHT && diff->view.children)
+			diff__notice(
+				diff,
+				"self is not compared: under --children every figure includes callees. Leave --children out for the functions' own.");
 		if (!fields__find(&diff->measures, measure->name))
 			*array__push(&diff->measures) = *measure;
 	}
@@ -116,7 +145,7 @@ int diff__run(const struct diff_request *request, const struct view *view, struc
 
 	diff->request = request;
 	diff->view = *view;
-	diff->view.hierarchy = diff->view.every_measure = false;
+	diff->view.every_measure = false;
 	diff->view.limit = 0;
 	for (enum side side = SIDE_OLD; side < NR_SIDES; side++) {
 		array__for_each(input, &request->inputs) {
@@ -134,12 +163,10 @@ int diff__run(const struct diff_request *request, const struct view *view, struc
 		diff__free(diff);
 		return err;
 	}
-	if (view->hierarchy)
-		diff__notice(diff,
-			     "diff does not nest rows: each stands for all dimensions at once.");
+	keep_common_dimensions(diff);
 	diff__match_rows(diff);
 	diff__compare_rows(diff);
-	diff->nr_shown = view->limit ? MIN(view->limit, diff->rows.nr) : diff->rows.nr;
+	diff__order_rows(diff, view->limit);
 	*out = diff;
 	return 0;
 }
@@ -157,17 +184,18 @@ void diff__free(struct diff *diff)
 	array__free(&diff->measures);
 	array__free(&diff->parts);
 	array__free(&diff->rows);
+	array__free(&diff->shown);
 	words__free(&diff->notices);
 	free(diff);
 }
 
-void diff__label(const struct diff *diff, const struct diff_row *row, size_t dimension,
-		 struct label *out)
+const struct group *diff__naming_group(const struct diff *diff, const struct diff_row *row,
+				       const struct result **result)
 {
 	const struct diff_part *part = &row->parts[row->nr_parts - 1];
 
 	while (part > row->parts && part[-1].run == part->run)
 		part--;
-	result__label(diff->runs.items[part->run].result, part->group,
-		      &diff->dimensions->items[dimension], out);
+	*result = diff->runs.items[part->run].result;
+	return part->group;
 }

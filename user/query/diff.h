@@ -37,6 +37,7 @@ struct diff_run {
 /* One run's share of a row. A run has several if it has functions of the same name. */
 struct diff_part {
 	u32 row, run;
+	u32 parent; /* the row above it under -H, or TABLE_NONE */
 	const struct group *group;
 };
 
@@ -49,11 +50,14 @@ enum presence {
 struct diff_row {
 	const struct diff_part *parts; /* by run */
 	size_t nr_parts;
+	struct diff_row *parent; /* under -H; NULL at the top level */
+	u32 level;
 	enum presence presence;
 	u64 samples[NR_SIDES];
 	struct comparison *comparisons; /* by measure */
 	bool changed;			/* some verdict is clear */
 	bool above_limit;
+	u32 urgency; /* its own or, if greater, that of a row below it */
 };
 
 struct diff {
@@ -67,14 +71,15 @@ struct diff {
 		double sample_worth;
 	} sides[NR_SIDES];
 	const struct event *event;
-	const field_list *dimensions;
+	const field_list *dimensions; /* the same in every run's plan */
 	field_list measures;
 	ARRAY(struct diff_part) parts;
-	ARRAY(struct diff_row) rows; /* clear changes first, then by the first measure's change */
-	size_t nr_shown;	     /* within the view's limit */
-	struct diff_row total;	     /* of the rows that pass the view's filters */
-	size_t nr_tests;	     /* what the intervals are corrected for */
-	size_t nr_above_limit;	     /* rows, the total among them */
+	ARRAY(struct diff_row) rows;	      /* of every level, each after its parent */
+	ARRAY(const struct diff_row *) shown; /* in order, each followed by those below it */
+	size_t nr_hidden;		      /* top-level rows beyond the view's limit */
+	struct diff_row total;		      /* of the rows that pass the view's filters */
+	size_t nr_tests;		      /* what the intervals are corrected for */
+	size_t nr_above_limit;		      /* rows, the total among them */
 	word_list notices;
 };
 
@@ -82,14 +87,15 @@ struct diff {
 int diff__run(const struct diff_request *request, const struct view *view, struct diff **out,
 	      struct error *error);
 void diff__free(struct diff *diff);
-/* As the newest run that has the row names it. */
-void diff__label(const struct diff *diff, const struct diff_row *row, size_t dimension,
-		 struct label *out);
+/* The group that names a row, and its @result: of the newest run that has the row. */
+const struct group *diff__naming_group(const struct diff *diff, const struct diff_row *row,
+				       const struct result **result);
 
 /* The steps of diff__run(), each in a file of its own. */
 int diff__check_runs(struct diff *diff, struct error *error);
 void diff__match_rows(struct diff *diff);
 void diff__compare_rows(struct diff *diff);
+void diff__order_rows(struct diff *diff, size_t limit);
 /* Adds a sentence, cleaned, and only once. */
 PRINTF_LIKE(2, 3) void diff__notice(struct diff *diff, const char *format, ...);
 

@@ -9,16 +9,30 @@ struct share {
 	struct tally tally;
 };
 
-static void add_group(const struct diff *diff, const struct result *result,
-		      const struct group *group, bool own_only, struct share *share)
+typedef ARRAY(u32) row_list;
+
+static void add_rows_of(row_list *rows, const struct group *group)
 {
-	for (u32 i = 0; i < group->nr_members; i++) {
-		const struct member *member = &group->members[i];
-		const struct row *row = profile__row(result->profile, member->row);
+	for (u32 i = 0; i < group->nr_members; i++)
+		*array__push(rows) = group->members[i].row;
+}
+
+static int lowest_first(const void *left, const void *right)
+{
+	return COMPARE(*(const u32 *)left, *(const u32 *)right);
+}
+
+static void fill_share(const struct diff *diff, const struct result *result, row_list *rows,
+		       struct share *share)
+{
+	/* A sample then belongs to every function on its stack, but counts once in a row. */
+	if (diff->view.children)
+		array__sort(rows, lowest_first);
+	for (size_t i = 0; i < rows->nr; i++) {
+		const struct row *row = profile__row(result->profile, rows->items[i]);
 		u64 sums[NR_SUMS];
 
-		/* Under --children a sample is in many groups, and in one many times. */
-		if (own_only ? member->frame != STACK_NONE : i && member[-1].row == member->row)
+		if (i && rows->items[i - 1] == rows->items[i])
 			continue;
 		row__sums(row, sums);
 		tally__add(&share->tally, row->key.outcome, sums);
@@ -26,16 +40,6 @@ static void add_group(const struct diff *diff, const struct result *result,
 			moments__add(&share->moments[m], &diff->measures.items[m],
 				     &result->plan.weight, row, sums);
 	}
-}
-
-/* What a CPU cannot report has no value, and neither has an outcome in [overflow]. */
-static bool has_value(const struct diff_run *run, const struct field *measure,
-		      const struct tally *tally)
-{
-	bool needs_outcome = measure->breakdown || measure->column->numerator >= SUM_KNOWN;
-
-	return field__is_reported(measure, run->result->plan.event->features) &&
-	       !(needs_outcome && tally->sums[SUM_SAMPLES] && !tally->sums[SUM_KNOWN]);
 }
 
 static void add_share(const struct diff *diff, const struct diff_run *run, struct share *share,
@@ -48,7 +52,8 @@ static void add_share(const struct diff *diff, const struct diff_run *run, struc
 		struct estimate *estimate = &estimates[m * NR_SIDES + run->input->side];
 
 		estimate->sample_worth = side->sample_worth;
-		if (has_value(run, measure, &share->tally)) {
+		if (field__is_reported(measure, run->result->plan.event->features) &&
+		    !field__lacks_outcome(measure, &share->tally)) {
 			estimate__add_run(estimate, measure, &share->moments[m], run->scale,
 					  side->nr_runs);
 			if (measure->column->type == COLUMN_P90)
@@ -64,6 +69,7 @@ static void add_share(const struct diff *diff, const struct diff_run *run, struc
 static struct estimate *estimate_row(const struct diff *diff, struct diff_row *row)
 {
 	struct estimate *estimates = xcalloc(diff->measures.nr * NR_SIDES, sizeof(*estimates));
+	row_list rows = { 0 };
 	struct share share;
 	size_t next = 0;
 	u32 parts = 0;
@@ -76,13 +82,16 @@ static struct estimate *estimate_row(const struct diff *diff, struct diff_row *r
 		const struct diff_run *run = &diff->runs.items[id];
 
 		tally__reset(&share.tally, parts);
+		rows.nr = 0;
 		for (; next < row->nr_parts && row->parts[next].run == id; next++)
-			add_group(diff, run->result, row->parts[next].group, false, &share);
+			add_rows_of(&rows, row->parts[next].group);
 		for (size_t i = 0; row == &diff->total && i < run->result->nr_groups; i++)
-			add_group(diff, run->result, &run->result->groups[i], true, &share);
+			add_rows_of(&rows, &run->result->groups[i]);
+		fill_share(diff, run->result, &rows, &share);
 		row->samples[run->input->side] += share.tally.sums[SUM_SAMPLES];
 		add_share(diff, run, &share, estimates);
 	}
+	array__free(&rows);
 	free(share.moments);
 	return estimates;
 }
@@ -111,7 +120,7 @@ static void find_threshold(struct diff *diff, struct threshold *threshold)
 }
 
 /* Growth from nothing has no percentage, so it is taken as a part of the old total. */
-static bool passes_limit(const struct diff *diff, const struct diff_row *row, size_t measure)
+static bool exceeds_limit(const struct diff *diff, const struct diff_row *row, size_t measure)
 {
 	const struct comparison *comparison = &row->comparisons[measure];
 	double base = comparison->values[SIDE_OLD];
@@ -131,23 +140,10 @@ static void compare_row(struct diff *diff, struct diff_row *row, struct threshol
 		estimates__compare(&estimates[m * NR_SIDES], &diff->measures.items[m], threshold,
 				   &row->comparisons[m]);
 		row->changed |= row->comparisons[m].verdict != VERDICT_UNCLEAR;
-		row->above_limit |= passes_limit(diff, row, m);
+		row->above_limit |= exceeds_limit(diff, row, m);
 	}
 	diff->nr_above_limit += row->above_limit;
 	free(estimates);
-}
-
-static double change_of(const struct diff_row *row)
-{
-	return isnan(row->comparisons->change) ? -1 : fabs(row->comparisons->change);
-}
-
-static int most_telling_first(const void *left, const void *right)
-{
-	const struct diff_row *a = left, *b = right;
-	int order = COMPARE(b->above_limit, a->above_limit) ?: COMPARE(b->changed, a->changed);
-
-	return order ?: COMPARE(change_of(b), change_of(a)) ?: COMPARE(a->parts, b->parts);
 }
 
 void diff__compare_rows(struct diff *diff)
@@ -158,5 +154,4 @@ void diff__compare_rows(struct diff *diff)
 	find_threshold(diff, &threshold);
 	for (size_t index = 0; index <= diff->rows.nr; index++)
 		compare_row(diff, row_at(diff, index), &threshold);
-	array__sort(&diff->rows, most_telling_first);
 }

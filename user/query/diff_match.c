@@ -12,8 +12,8 @@ struct binary_use {
 struct matcher {
 	struct diff *diff;
 	struct pool names;
-	struct table binaries, rows;
-	u64 *key;
+	struct table binaries, instructions, rows;
+	u64 *key; /* of a row: its parent, then a word for each dimension */
 };
 
 /* The length of the compiler's suffix that starts at @at, such as ".isra.0", or 0. */
@@ -60,18 +60,31 @@ static struct binary_use *binary_use(struct matcher *matcher, const char *name)
 	return table__at(&matcher->binaries, table__intern(&matcher->binaries, &name, NULL));
 }
 
+/* By its function and its offset there. Under -H the function need not be part of the key. */
+static u64 instruction_key(struct matcher *matcher, const struct profile *profile, u32 location)
+{
+	const struct function *function = profile__function_at(profile, location);
+	u64 address = profile__location(profile, location)->address;
+	u64 key[] = { (uintptr_t)source_name(matcher, function->name),
+		      function__is_nowhere(function, address) ? UINT64_MAX :
+								address - function->start };
+
+	return table__intern(&matcher->instructions, key, NULL);
+}
+
 static u64 key_of(struct matcher *matcher, const struct result *result, const struct group *group,
 		  const struct field *dimension)
 {
-	struct row_key row = result__sample_key(result, group);
 	struct label label;
 
+	if (result__level_of(result, dimension) != group->level)
+		return 0;
+	if (!strcmp(dimension->name, "ip"))
+		return instruction_key(matcher, result->profile,
+				       result__sample_key(result, group).location);
 	result__label(result, group, dimension, &label);
 	if (!strcmp(dimension->name, "sym"))
 		return (uintptr_t)source_name(matcher, label.text);
-	if (!strcmp(dimension->name, "ip"))
-		return profile__location(result->profile, row.location)->address -
-		       profile__function_at(result->profile, row.location)->start;
 	/* A binary that only one side has may be the other side's under a new name. */
 	if (dimension->carried && !strcmp(dimension->name, "dso") &&
 	    binary_use(matcher, label.text)->sides != PRESENT_IN_BOTH)
@@ -79,20 +92,21 @@ static u64 key_of(struct matcher *matcher, const struct result *result, const st
 	return (uintptr_t)pool__add(&matcher->names, label.text);
 }
 
-static void add_parts(struct matcher *matcher, u32 run)
+static void add_parts(struct matcher *matcher, u32 run, u32 parent, const struct group *groups,
+		      size_t nr_groups)
 {
-	struct diff *diff = matcher->diff;
-	const struct result *result = diff->runs.items[run].result;
+	const struct result *result = matcher->diff->runs.items[run].result;
 
-	for (size_t i = 0; i < result->nr_groups; i++) {
-		const struct group *group = &result->groups[i];
+	for (const struct group *group = groups; nr_groups--; group++) {
 		u64 *key = matcher->key;
+		u32 row;
 
-		array__for_each(dimension, diff->dimensions)
+		*key++ = parent;
+		array__for_each(dimension, &result->plan.dimensions)
 			*key++ = key_of(matcher, result, group, dimension);
-		*array__push(&diff->parts) =
-			(struct diff_part){ table__intern(&matcher->rows, matcher->key, NULL), run,
-					    group };
+		row = table__intern(&matcher->rows, matcher->key, NULL);
+		*array__push(&matcher->diff->parts) = (struct diff_part){ row, run, parent, group };
+		add_parts(matcher, run, row, group->children, group->nr_children);
 	}
 }
 
@@ -114,13 +128,16 @@ static const char *binary_of(const struct diff *diff, const struct diff_part *pa
 
 static void note_renaming(struct diff *diff)
 {
-	if (!fields__find(diff->dimensions, "dso"))
+	const struct field *dso = fields__find(diff->dimensions, "dso");
+
+	if (!dso)
 		return;
 	array__for_each(row, &diff->rows) {
 		const char *old = binary_of(diff, row->parts);
 		const char *new = binary_of(diff, &row->parts[row->nr_parts - 1]);
 
-		if (strcmp(old, new) != 0) {
+		if (row->level == result__level_of(diff->runs.items[0].result, dso) &&
+		    strcmp(old, new) != 0) {
 			diff__notice(
 				diff,
 				"Binaries that only one side has, such as %s and %s, are matched by their functions' names alone.",
@@ -142,15 +159,21 @@ static void gather_rows(struct diff *diff)
 		row->nr_parts++;
 		row->presence |= 1 << diff->runs.items[part->run].input->side;
 	}
+	array__for_each(row, &diff->rows) {
+		row->level = row->parts->group->level;
+		if (row->parts->parent != TABLE_NONE)
+			row->parent = &diff->rows.items[row->parts->parent];
+	}
 }
 
 void diff__match_rows(struct diff *diff)
 {
-	size_t key_size = diff->dimensions->nr * sizeof(u64);
+	size_t key_size = (1 + diff->dimensions->nr) * sizeof(u64);
 	struct matcher matcher = { .diff = diff, .key = xcalloc(1, key_size) };
 
 	pool__init(&matcher.names);
 	table__init(&matcher.binaries, sizeof(char *), sizeof(struct binary_use));
+	table__init(&matcher.instructions, 2 * sizeof(u64), 2 * sizeof(u64));
 	table__init(&matcher.rows, key_size, key_size);
 	array__for_each(run, &diff->runs) {
 		const struct profile *profile = run->input->profile;
@@ -159,11 +182,15 @@ void diff__match_rows(struct diff *diff)
 			binary_use(&matcher, profile__dso(profile, id)->name)->sides |=
 				1 << run->input->side;
 	}
-	for (u32 run = 0; run < diff->runs.nr; run++)
-		add_parts(&matcher, run);
+	for (u32 run = 0; run < diff->runs.nr; run++) {
+		const struct result *result = diff->runs.items[run].result;
+
+		add_parts(&matcher, run, TABLE_NONE, result->groups, result->nr_groups);
+	}
 	gather_rows(diff);
 	note_renaming(diff);
 	table__exit(&matcher.rows);
+	table__exit(&matcher.instructions);
 	table__exit(&matcher.binaries);
 	pool__exit(&matcher.names);
 	free(matcher.key);

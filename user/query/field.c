@@ -32,6 +32,13 @@ bool field__is_reported(const struct field *field, u32 features)
 		 ~features);
 }
 
+bool field__lacks_outcome(const struct field *field, const struct tally *group)
+{
+	bool needs_outcome = field->breakdown || field->column->numerator >= SUM_KNOWN;
+
+	return needs_outcome && group->sums[SUM_SAMPLES] && !group->sums[SUM_KNOWN];
+}
+
 u32 field__tally_parts(const struct field *field)
 {
 	if (field->breakdown)
@@ -67,9 +74,8 @@ long double field__value(const struct field *field, const struct tally *group,
 {
 	const struct column *column = field->column;
 	long double top = group->sums[column->numerator];
-	bool needs_outcome = field->breakdown || column->numerator >= SUM_KNOWN;
 
-	if (needs_outcome && group->sums[SUM_SAMPLES] && !group->sums[SUM_KNOWN])
+	if (field__lacks_outcome(field, group))
 		return NAN;
 	/* In a sum of unlike machines, a value that did occur is shown. */
 	if (field->breakdown && (field__is_reported(field, features) ||

@@ -47,6 +47,8 @@ bool field__is_dimension(const struct field *field);
 bool field__is_sum(const struct field *field);
 /* Whether samples with these features give it a value. */
 bool field__is_reported(const struct field *field, u32 features);
+/* Whether it needs an outcome that none of a group's samples has, as in [overflow]. */
+bool field__lacks_outcome(const struct field *field, const struct tally *group);
 /* What a tally must hold for field__value(). */
 u32 field__tally_parts(const struct field *field);
 
