@@ -2,6 +2,7 @@
 """Input that is huge, or says it is, costs little memory and little time."""
 
 import os
+import random
 import shutil
 import sqlite3
 import struct
@@ -64,6 +65,53 @@ def test_a_zstd_frame_that_asks_for_gigabytes(capped):
     frame = struct.pack("<IBB", 0xFD2FB528, 0, 21 << 3) + bytes(64)  # a window of 2 GB
     refusal = capped("report -i -", input=perf.as_pipe([EVENT], perf.record(81, frame)), status=1)
     assert "damaged" in refusal.stderr
+
+
+def mapping(start, length, time, pid=perf.PID, path="/none/other"):
+    return EVENT.other(1, struct.pack("<ii3Q", pid, pid, start, length, 0) + perf.text(path), time)
+
+
+def fork(pid, time):
+    return EVENT.other(7, struct.pack("<4iQ", pid, perf.PID, pid, perf.PID, time), time)
+
+
+def samples_by_function(capped, *records):
+    """The records follow the start of the inject workload."""
+    data = perf.as_pipe([EVENT], EVENT.exec(workload("inject")), *records)
+    report = capped("report -i - -s sym --format json", input=data).json()
+    return {row["sym"]: row["samples"] for row in report["rows"]}
+
+
+def in_alpha(time, pid=perf.PID):
+    return EVENT.sample(op(int(workload("inject").address("alpha"))), time, pid=pid)
+
+
+def test_half_a_million_mappings_in_random_order(capped):
+    pages = random.Random(1).sample(range(1 << 20, 1 << 30), 1 << 19)
+    mappings = [mapping(page << 12, 4096, 10) for page in pages]
+    assert samples_by_function(capped, *mappings, in_alpha(20)) == {"alpha": 1}
+
+
+@pytest.mark.parametrize("length", [4096, TERABYTE])
+def test_forks_of_a_full_space_that_each_map_once(capped, length):
+    records = [mapping(TERABYTE + page * 4096, 4096, 10) for page in range(131070)]
+    sample = in_alpha(20, pid=0x7EADBEEF)
+    for pid in range(10000, 20000):
+        own = sample.replace(struct.pack("<i", 0x7EADBEEF), struct.pack("<i", pid))
+        records += [fork(pid, 20), mapping(TERABYTE, length, 20, pid), own]
+    assert samples_by_function(capped, *records) == {"alpha": 10000}
+
+
+def test_half_a_million_processes_that_never_end(capped):
+    forks = [fork(pid, 10) for pid in range(10000, 510000)]
+    assert samples_by_function(capped, *forks, in_alpha(20, pid=500000)) == {"alpha": 1}
+
+
+def test_samples_that_lag_behind_countless_execs(capped):
+    comm = struct.pack("<ii", perf.PID, perf.PID) + perf.text("again")
+    execs = 150000 * EVENT.other(3, comm, 20, 2 | 1 << 13) + 2 * perf.FINISHED_ROUND
+    late = [EVENT.sample(0x1000 + address, 10) for address in range(100000)]
+    assert samples_by_function(capped, execs, *late) == {"[unknown]": 100000}
 
 
 def test_a_profile_that_claims_terabytes_or_holds_a_huge_name(capped, tmp_path):

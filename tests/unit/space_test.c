@@ -11,6 +11,7 @@
 #define NR_PIDS 4
 #define NR_STEPS 400
 #define STEPS_PER_BATCH 10
+#define LARGE_SPACE_PAGES 50000
 
 struct page {
 	int file; /* 0 if unmapped */
@@ -181,27 +182,52 @@ TEST(mappings_that_are_never_replaced_do_not_pile_up)
 		data.start = (2 + i) * PAGE;
 		symbols__on_mapping(symbols, &data);
 	}
-	assert_in_range(processes__at(&symbols->processes, 7, 2, NULL)->space->current.nr, 2, 200);
+	assert_in_range(symbols->processes.nr_mappings, 2, 200);
 	assert_non_null(find(symbols, 7, PAGE, 2));
 	assert_non_null(find(symbols, 7, data.start, 2));
 	symbols__free(symbols);
 }
 
-TEST(copies_of_a_large_space_are_bounded_in_all)
+/* Each child replaces another of the parent's pages. */
+static struct symbols *fork_large_space(s32 nr_children)
 {
 	struct symbols *symbols = symbols__new(&(struct symbols_config){ 0 });
+
+	for (u64 page = LARGE_SPACE_PAGES; page; page--)
+		map_pages(symbols, 1, 1, page, 1, (struct page){ 1, 0 });
+	for (s32 pid = 2; pid < 2 + nr_children; pid++) {
+		symbols__on_fork(symbols, pid, pid, 1, 2);
+		map_pages(symbols, pid, 3, pid, 1, (struct page){ 2, 0 });
+	}
+	return symbols;
+}
+
+TEST(forks_share_what_they_have_not_changed)
+{
+	struct symbols *symbols = fork_large_space(1000);
+
+	assert_in_range(symbols->processes.nr_mappings, LARGE_SPACE_PAGES, 3 * LARGE_SPACE_PAGES);
+	for (s32 pid = 2; pid < 1000; pid++) {
+		assert_string_equal(find(symbols, pid, pid * PAGE, 3)->file->path, paths[2]);
+		assert_string_equal(find(symbols, pid, pid * PAGE, 2)->file->path, paths[1]);
+		assert_string_equal(find(symbols, pid + 1, pid * PAGE, 3)->file->path, paths[1]);
+		assert_string_equal(find(symbols, 1, pid * PAGE, 3)->file->path, paths[1]);
+	}
+	processes__exit(&symbols->processes);
+	assert_int_equal(symbols->processes.nr_mappings, 0);
+	symbols__free(symbols);
+}
+
+TEST(mappings_are_bounded_in_all)
+{
+	const s32 nr_children = MAX_TOTAL_MAPPINGS / 4;
+	struct symbols *symbols = fork_large_space(nr_children);
 	struct profile *profile = profile__new(0);
 
-	for (u64 page = 50000; page; page--)
-		map_pages(symbols, 1, 1, page, 1, (struct page){ 1, 0 });
-	for (s32 pid = 2; pid < 1000; pid++) {
-		symbols__on_fork(symbols, pid, pid, 1, 2);
-		map_pages(symbols, pid, 3, 1, 1, (struct page){ 2, 0 });
-	}
 	symbols__end_batch(symbols, profile);
-	assert_in_range(symbols->processes.nr_mappings, 50000, MAX_TOTAL_MAPPINGS);
-	assert_string_equal(find(symbols, 2, PAGE, 3)->file->path, paths[2]);
-	assert_null(find(symbols, 999, PAGE, 3));
+	assert_in_range(symbols->processes.nr_mappings, 0, MAX_TOTAL_MAPPINGS + 1000);
+	assert_string_equal(find(symbols, 2, 2 * PAGE, 3)->file->path, paths[2]);
+	assert_null(find(symbols, nr_children, PAGE, 3));
 	assert_int_equal(profile->notices.nr, 1);
 	symbols__free(symbols);
 	profile__free(profile);
@@ -214,7 +240,8 @@ int main(void)
 		cmocka_unit_test(a_process_lives_as_long_as_any_thread),
 		cmocka_unit_test(endless_churn_leaves_the_tables_flat),
 		cmocka_unit_test(mappings_that_are_never_replaced_do_not_pile_up),
-		cmocka_unit_test(copies_of_a_large_space_are_bounded_in_all),
+		cmocka_unit_test(forks_share_what_they_have_not_changed),
+		cmocka_unit_test(mappings_are_bounded_in_all),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

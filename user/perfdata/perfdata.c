@@ -4,6 +4,7 @@
 
 #include <unistd.h>
 #include "base/text.h"
+#include "perfdata/combiner.h"
 #include "perfdata/events.h"
 #include "perfdata/header.h"
 #include "perfdata/metadata.h"
@@ -11,7 +12,6 @@
 #include "perfdata/sideband.h"
 #include "perfdata/stream.h"
 #include "perfdata/summary.h"
-#include "perfdata/combiner.h"
 #include "profile/merge.h"
 
 /* Two rounds of perf's default buffers take at most 1 MB for each CPU. */
@@ -19,8 +19,12 @@
 #define MIN_WINDOW_BYTES (16UL << 20)
 #define MAX_WINDOW_BYTES (256UL << 20)
 #define BATCH_BYTES (8UL << 20)
-/* A fork may copy its parent's mappings, which only the end of a batch lets go again. */
-#define FORK_BYTES (16UL << 10)
+/*
+ * Only the end of a batch forgets processes, so many forks end one early. But it looks at all
+ * that is remembered, so the more that is, the more forks it takes.
+ */
+#define MIN_BATCH_FORKS 512
+#define REMEMBERED_PER_FORK 16
 
 struct reader {
 	struct recording recording;
@@ -33,7 +37,7 @@ struct reader {
 	u64 round_limit; /* that time at the end of the last round */
 	u64 nr_samples;
 	u64 late; /* changes of names that came after samples which they precede */
-	size_t batch_bytes;
+	size_t batch_bytes, batch_forks;
 };
 
 static int refuse_visit(const struct recording *recording)
@@ -114,7 +118,15 @@ static void end_batch(struct reader *reader)
 	combiner__flush(reader->combiner);
 	symbols__end_batch(reader->recording.symbols, reader->recording.profile);
 	profile__bound(reader->recording.profile);
-	reader->batch_bytes = 0;
+	reader->batch_bytes = reader->batch_forks = 0;
+}
+
+static bool is_batch_full(const struct reader *reader)
+{
+	return reader->batch_bytes > BATCH_BYTES ||
+	       (reader->batch_forks > MIN_BATCH_FORKS &&
+		reader->batch_forks * REMEMBERED_PER_FORK >
+			symbols__nr_remembered(reader->recording.symbols));
 }
 
 static int deliver(struct reader *reader, struct queued *item)
@@ -122,10 +134,10 @@ static int deliver(struct reader *reader, struct queued *item)
 	struct recording *recording = &reader->recording;
 	struct attr *attr = &recording->attrs.items[item->attr];
 
-	if (reader->batch_bytes > BATCH_BYTES)
+	if (is_batch_full(reader))
 		end_batch(reader);
-	reader->batch_bytes +=
-		item->record.type == PERF_RECORD_FORK ? FORK_BYTES : item->record.body.left;
+	reader->batch_bytes += item->record.body.left;
+	reader->batch_forks += item->record.type == PERF_RECORD_FORK;
 	if (item->record.type == PERF_RECORD_SAMPLE)
 		return deliver_sample(reader, attr, &item->record);
 	if (perf_sideband__changes_names(item->record.type)) {

@@ -23,23 +23,26 @@ static const char *label_of(const struct mapping *mapping)
 	return file->label;
 }
 
-static bool is_of_same_file(const struct mapping *a, const struct mapping *b)
+/*
+ * The mapping that ties @address to a file: its own, or the one that .bss is the tail of. @next
+ * is the first that ends above it, and @previous the one before.
+ */
+static const struct mapping *find_anchor(const struct mapping *previous, const struct mapping *next,
+					 u64 address)
 {
-	return a->file->key.path_hash == b->file->key.path_hash;
-}
-
-/* The mapping that ties @address to a file: its own, or the one that .bss is the tail of. */
-static const struct mapping *find_anchor(const struct space *space, size_t at, u64 address)
-{
-	const struct mapping *all = space->current.items;
-
-	if (at < space->current.nr && all[at].start <= address) {
-		if (all[at].file->kind == MAPPED_FILE)
-			return all[at].shared ? NULL : &all[at];
-		if (!at || all[at - 1].end != all[at].start)
+	if (next && next->start <= address) {
+		if (next->file->kind == MAPPED_FILE)
+			return next->shared ? NULL : next;
+		if (previous && previous->end != next->start)
 			return NULL;
 	}
-	return at && all[at - 1].file->kind == MAPPED_FILE ? &all[at - 1] : NULL;
+	return previous && previous->file->kind == MAPPED_FILE ? previous : NULL;
+}
+
+static bool is_code_of(const struct mapping *code, const struct mapping *anchor, u64 time)
+{
+	return code->executable && code->since <= time &&
+	       code->file->key.path_hash == anchor->file->key.path_hash;
 }
 
 /* Only code is sure to be mapped at its offset in the file, so it gives the load address. */
@@ -57,19 +60,23 @@ static struct place place_by_code(struct symbols *symbols, const struct process 
 static struct place locate_user_data(struct symbols *symbols, const struct process *process,
 				     u64 address, u64 time)
 {
-	const struct space *space = process->space;
-	size_t at = space ? space__search(space, address) : 0;
-	const struct mapping *anchor = space ? find_anchor(space, at, address) : NULL;
+	const struct mapping_tree *tree = process->space.current;
+	const struct mapping *below = mapping_tree__previous(tree, address);
+	const struct mapping *above = mapping_tree__next(tree, address);
+	const struct mapping *anchor = find_anchor(below, above, address);
 	struct place place = { 0 };
 
 	if (!anchor)
 		return place;
-	for (size_t i = at - MIN(at, MAX_SEGMENT_DISTANCE);
-	     i < MIN(space->current.nr, at + MAX_SEGMENT_DISTANCE) && !place.binary; i++) {
-		const struct mapping *code = &space->current.items[i];
-
-		if (code->executable && code->since <= time && is_of_same_file(code, anchor))
-			place = place_by_code(symbols, process, code, address);
+	for (int i = 0; below && i < MAX_SEGMENT_DISTANCE && !place.binary; i++) {
+		if (is_code_of(below, anchor, time))
+			place = place_by_code(symbols, process, below, address);
+		below = mapping_tree__previous(tree, below->start);
+	}
+	for (int i = 0; above && i < MAX_SEGMENT_DISTANCE && !place.binary; i++) {
+		if (is_code_of(above, anchor, time))
+			place = place_by_code(symbols, process, above, address);
+		above = mapping_tree__next(tree, above->end);
 	}
 	return place;
 }

@@ -40,7 +40,7 @@ static bool is_live(const struct kernel *kernel)
 	return kernel->files->proc;
 }
 
-static void map(struct space **space, struct mapped_file *file, u64 start, u64 length, u64 time,
+static void map(struct space *space, struct mapped_file *file, u64 start, u64 length, u64 time,
 		u64 batch)
 {
 	space__shed(space);
@@ -76,7 +76,7 @@ void kernel__on_symbol(struct kernel *kernel, u64 time, u64 address, u32 length,
 	u64 batch = kernel->binaries->batch;
 
 	/* The news of its removal also names a program that is older than our events. */
-	if (!removed || !space__find(kernel->announced, address, time))
+	if (!removed || !space__find(&kernel->announced, address, time))
 		map(&kernel->announced,
 		    files__add_kernel(kernel->files, MAPPED_KERNEL_CODE, name, &no_build_id),
 		    address, length, removed ? 0 : time, batch);
@@ -302,14 +302,14 @@ struct place kernel__locate_code(struct kernel *kernel, u64 address, u64 time)
 
 	if (!kernel->image)
 		load_image(kernel);
-	mapping = space__find(kernel->announced, address, time);
+	mapping = space__find(&kernel->announced, address, time);
 	if (!mapping && address >= kernel->text && address < kernel->text_end)
 		return in_image(kernel, address);
 	if (!mapping && !kernel->text)
 		return (struct place){ .binary = kernel->image };
 	if (!mapping && is_live(kernel)) {
 		check_modules(kernel);
-		mapping = space__find(kernel->listed, address, time);
+		mapping = space__find(&kernel->listed, address, time);
 	}
 	if (!mapping)
 		return (struct place){ .address = address };

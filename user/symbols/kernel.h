@@ -15,8 +15,8 @@ struct kernel {
 	u64 text, text_end, end; /* as samples have them; 0 if unknown */
 	u64 linked_text;	 /* where vmlinux has _text */
 	struct build_id recorded_id;
-	struct space *announced; /* by events */
-	struct space *listed;	 /* by the running kernel */
+	struct space announced; /* by events */
+	struct space listed;	/* by the running kernel */
 	u64 modules_hash, modules_batch;
 	bool has_listed;
 };

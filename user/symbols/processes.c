@@ -9,11 +9,13 @@
 
 /* How often every process is checked for having ended, in case the news was lost. */
 #define CENSUS_BATCHES 64
+/* How many execs a sample may lag behind its process, which bounds the search for its program. */
+#define MAX_LATER_PROGRAMS 1024
 
 struct scan {
 	struct processes *processes;
 	struct process *process;
-	struct space *space;
+	struct space space;
 };
 
 static void free_with_earlier(void *object)
@@ -56,7 +58,11 @@ static struct process *begin(struct processes *processes, s32 pid, u64 time)
 	struct process *process = xcalloc(1, sizeof(*process)), *earlier = *slot;
 
 	*process = (struct process){
-		.pids = { pid }, .since = time, .earlier = earlier, .losses = processes->losses
+		.pids = { pid },
+		.since = time,
+		.earlier = earlier,
+		.space.total = &processes->nr_mappings,
+		.losses = processes->losses,
 	};
 	*slot = process;
 	if (!earlier)
@@ -98,21 +104,18 @@ struct jit *processes__jit(struct processes *processes, struct process *process)
 }
 
 /* A process that cannot be told of a mapping loses them all, or some might give wrong names. */
-static bool make_room(struct processes *processes, struct process *process, struct space **space)
+static bool make_room(struct processes *processes, struct process *process, struct space *space)
 {
-	size_t cost = 1 + (*space && (*space)->users > 1 ? space__size(*space) : 0);
-	bool fits = processes->nr_mappings + cost <= MAX_TOTAL_MAPPINGS;
+	bool fits = processes->nr_mappings < MAX_TOTAL_MAPPINGS;
 
-	if (fits)
-		processes->nr_mappings += cost;
-	else
+	if (!fits)
 		space__release(space);
 	if (!fits || space__shed(space))
 		process->incomplete = processes->dropped_mappings = true;
 	return fits;
 }
 
-static void add_mapping(struct processes *processes, struct process *process, struct space **space,
+static void add_mapping(struct processes *processes, struct process *process, struct space *space,
 			const struct mapping_event *event)
 {
 	struct mapping mapping = { .start = event->start,
@@ -122,7 +125,7 @@ static void add_mapping(struct processes *processes, struct process *process, st
 				   .executable = event->executable,
 				   .shared = event->shared };
 	struct sighting sighting = process__sighting(process, &mapping);
-	const struct mapping *old = space__find(*space, event->start, UINT64_MAX);
+	const struct mapping *old = space__find(space, event->start, UINT64_MAX);
 	/* What a scan saw after this event is not what the event replaced. */
 	bool was_scanned = old && !old->since && event->time < process->scan_time;
 
@@ -154,7 +157,7 @@ static void add_scanned(struct mapping_event *event, void *context)
 /* Replaces the mappings with those in /proc, unless a sample's @comm shows them to be another's. */
 static bool scan_process(struct processes *processes, struct process *process, const char *comm)
 {
-	struct scan scan = { processes, process, NULL };
+	struct scan scan = { processes, process, { .total = &processes->nr_mappings } };
 	int folder = proc__open(processes->files->proc, process->pids[0]);
 	char current[COMM_SIZE] = "";
 	bool found = folder >= 0 && proc__read_comm(folder, current) &&
@@ -216,7 +219,7 @@ void processes__on_fork(struct processes *processes, s32 pid, s32 parent_pid, u6
 	if (!parent)
 		return;
 	child->pids[2] = parent->pids[1];
-	child->space = space__share(parent->space);
+	space__inherit(&child->space, &parent->space);
 	child->losses = parent->losses;
 	memcpy(child->comm, parent->comm, COMM_SIZE);
 }
@@ -260,10 +263,7 @@ static void *review(void *object, void *context)
 			break;
 		}
 		if (batch > GRACE_BATCHES)
-			space__expire(process->space, batch - GRACE_BATCHES);
-		if (process->space)
-			processes->nr_mappings +=
-				space__size(process->space) / process->space->users;
+			space__expire(&process->space, batch - GRACE_BATCHES);
 		jit__end_batch(process->jit, batch);
 	}
 	return latest;
@@ -271,7 +271,6 @@ static void *review(void *object, void *context)
 
 void processes__end_batch(struct processes *processes)
 {
-	processes->nr_mappings = 0;
 	processes->dropped_mappings = false;
 	registry__sweep(&processes->by_pid, review, processes);
 	processes->batch++;
@@ -297,8 +296,8 @@ struct process *processes__at(struct processes *processes, s32 pid, u64 time, co
 	if (pid <= 0)
 		return NULL;
 	process = is_live(processes) ? find_or_begin(processes, pid) : find_latest(processes, pid);
-	while (process && process->since > time)
-		process = process->earlier;
+	for (u32 later = 0; process && process->since > time; later++)
+		process = later < MAX_LATER_PROGRAMS ? process->earlier : NULL;
 	if (!process)
 		return NULL;
 	if (!is_live(processes)) {
@@ -316,11 +315,14 @@ struct process *processes__at(struct processes *processes, s32 pid, u64 time, co
 const struct mapping *processes__find_mapping(struct processes *processes, struct process *process,
 					      u64 address, u64 time)
 {
-	const struct mapping *mapping = process ? space__find(process->space, address, time) : NULL;
+	const struct mapping *mapping;
 
-	if (mapping || !process || !is_live(processes) || !process->incomplete ||
-	    process->end_batch || process->scan_batch == processes->batch)
+	if (!process)
+		return NULL;
+	mapping = space__find(&process->space, address, time);
+	if (mapping || !is_live(processes) || !process->incomplete || process->end_batch ||
+	    process->scan_batch == processes->batch)
 		return mapping;
 	scan_process(processes, process, process->comm[0] ? process->comm : NULL);
-	return space__find(process->space, address, time);
+	return space__find(&process->space, address, time);
 }

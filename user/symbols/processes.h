@@ -16,7 +16,7 @@ struct process {
 	s32 pids[NR_WITNESSES]; /* its own, its parent's and its grandparent's; 0 if unknown */
 	u64 since;
 	struct process *earlier; /* with the same pid */
-	struct space *space;
+	struct space space;
 	struct jit *jit; /* if it has made memory executable */
 	char comm[COMM_SIZE];
 
@@ -36,7 +36,7 @@ struct processes {
 	struct registry by_pid;
 	struct jit_budget jit_budget;
 	u64 batch, losses;
-	size_t nr_mappings;    /* counted after each batch, and overestimated in between */
+	size_t nr_mappings;    /* in all spaces; what they share counts once */
 	bool dropped_mappings; /* in this batch, for lack of room */
 };
 

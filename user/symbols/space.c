@@ -5,78 +5,13 @@
 #include <string.h>
 #include "symbols/files.h"
 
-struct space *space__share(struct space *space)
+/* Counting visits every mapping, so it waits until changes have paid for it. */
+#define CHANGES_PER_COUNT (MAX_MAPPINGS / 8)
+
+void space__inherit(struct space *space, const struct space *parent)
 {
-	if (space)
-		space->users++;
-	return space;
-}
-
-void space__release(struct space **space)
-{
-	struct space *released = *space;
-
-	*space = NULL;
-	if (!released || --released->users)
-		return;
-	array__for_each(mapping, &released->current)
-		mapped_file__put(mapping->file);
-	array__for_each(retired, &released->retired)
-		mapped_file__put(retired->mapping.file);
-	free(released->current.block);
-	array__free(&released->retired);
-	free(released);
-}
-
-/* Gives @space a new block with a copy of @nr @items in its middle. */
-static void rehouse(struct space *space, const struct mapping *items, size_t nr)
-{
-	size_t room = nr / 4 + 4;
-	struct mapping *block = xcalloc(nr + 2 * room, sizeof(*block));
-
-	if (nr)
-		memcpy(block + room, items, nr * sizeof(*block));
-	free(space->current.block);
-	space->current.block = block;
-	space->current.items = block + room;
-	space->current.nr = nr;
-	space->current.capacity = nr + 2 * room;
-}
-
-static struct space *make_private(struct space **space)
-{
-	struct space *shared = *space, *copy;
-
-	if (shared && shared->users == 1)
-		return shared;
-	copy = *space = xcalloc(1, sizeof(*copy));
-	copy->users = 1;
-	rehouse(copy, shared ? shared->current.items : NULL, shared ? shared->current.nr : 0);
-	if (!shared)
-		return copy;
-	shared->users--;
-	array__for_each(mapping, &shared->current)
-		mapped_file__get(mapping->file);
-	array__for_each(retired, &shared->retired) {
-		*array__push(&copy->retired) = *retired;
-		mapped_file__get(retired->mapping.file);
-	}
-	return copy;
-}
-
-size_t space__search(const struct space *space, u64 address)
-{
-	size_t low = 0, high = space->current.nr;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (space->current.items[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	space->current = parent->current;
+	mapping_tree__get(space->current);
 }
 
 static void forget_oldest(struct space *space, size_t nr)
@@ -84,33 +19,35 @@ static void forget_oldest(struct space *space, size_t nr)
 	if (!nr)
 		return;
 	for (size_t i = 0; i < nr; i++)
-		mapped_file__put(space->retired.items[i].mapping.file);
-	space->retired.nr -= nr;
-	memmove(space->retired.items, space->retired.items + nr,
-		space->retired.nr * sizeof(struct retired_mapping));
+		mapping_tree__put(space->history.items[i].old, space->total);
+	space->history.nr -= nr;
+	memmove(space->history.items, space->history.items + nr,
+		space->history.nr * sizeof(struct replacement));
+	if (!space->history.nr)
+		array__free(&space->history);
 }
 
-static struct mapping part_of(const struct mapping *whole, u64 start, u64 end)
+void space__release(struct space *space)
 {
-	struct mapping part = *whole;
-
-	part.start = MAX(whole->start, start);
-	part.end = MIN(whole->end, end);
-	part.offset += part.start - whole->start;
-	mapped_file__get(part.file);
-	return part;
+	forget_oldest(space, space->history.nr);
+	mapping_tree__put(space->current, space->total);
+	space->current = NULL;
 }
 
-static void retire(struct space *space, const struct mapping *old, const struct mapping *successor,
-		   u64 batch)
+/* Takes over @old. */
+static void remember(struct space *space, struct mapping_tree *old, const struct mapping *successor,
+		     u64 batch)
 {
-	if (!batch || old->since >= successor->since)
+	const struct mapping *only = mapping_tree__only(old);
+
+	if (!old || !batch || successor->since <= (only ? only->since : 0)) {
+		mapping_tree__put(old, space->total);
 		return;
-	if (space->retired.nr == MAX_RETIRED_MAPPINGS)
-		forget_oldest(space, MAX_RETIRED_MAPPINGS / 2);
-	*array__push(&space->retired) =
-		(struct retired_mapping){ part_of(old, successor->start, successor->end),
-					  successor->since, batch };
+	}
+	if (space->history.nr == MAX_REPLACEMENTS)
+		forget_oldest(space, MAX_REPLACEMENTS / 2);
+	*array__push(&space->history) = (struct replacement){ successor->start, successor->end,
+							      successor->since, batch, old };
 }
 
 /* A heap that grows is reported whole each time. That is no history worth keeping. */
@@ -123,113 +60,77 @@ static bool only_extends(const struct space *space, const struct mapping *old,
 	if (old->file->kind != MAPPED_MEMORY &&
 	    old->start - old->offset != successor->start - successor->offset)
 		return false;
-	return !space->retired.nr ||
-	       space->retired.items[space->retired.nr - 1].until <= old->since;
+	return !space->history.nr ||
+	       space->history.items[space->history.nr - 1].until <= old->since;
 }
 
-/* Puts @parts in place of the mappings from @first to @end, moving the shorter side. */
-static void splice(struct space *space, size_t first, size_t end, const struct mapping *parts,
-		   size_t nr_parts)
+void space__map(struct space *space, const struct mapping *mapping, u64 batch)
 {
-	size_t following = space->current.nr - end;
-	size_t before = space->current.items - space->current.block;
-	ptrdiff_t growth = (ptrdiff_t)nr_parts - (ptrdiff_t)(end - first);
-	struct mapping *items;
+	struct mapping_tree *old;
+	struct mapping added = *mapping;
+	const struct mapping *only;
 
-	if (MIN(before, space->current.capacity - before - space->current.nr) < nr_parts)
-		rehouse(space, space->current.items, space->current.nr);
-	items = space->current.items;
-	for (size_t i = first; i < end; i++)
-		mapped_file__put(items[i].file);
-	if (growth && first < following)
-		items = memmove(items - growth, items, first * sizeof(*items));
-	else if (growth)
-		memmove(items + end + growth, items + end, following * sizeof(*items));
-	memcpy(items + first, parts, nr_parts * sizeof(*items));
-	space->current.items = items;
-	space->current.nr += growth;
-}
-
-void space__map(struct space **shared, const struct mapping *mapping, u64 batch)
-{
-	struct mapping parts[3], added = *mapping, *items;
-	size_t first, end, nr_parts = 0;
-	struct space *space;
-
-	if (mapping->end <= mapping->start)
+	if (added.end <= added.start)
 		return;
-	space = make_private(shared);
-	items = space->current.items;
-	first = end = space__search(space, mapping->start);
-	while (end < space->current.nr && items[end].start < mapping->end)
-		end++;
-	if (end == first + 1 && only_extends(space, &items[first], mapping))
-		added.since = MIN(added.since, items[first].since);
-	for (size_t i = first; i < end; i++)
-		retire(space, &items[i], &added, batch);
-	if (first < end && items[first].start < added.start)
-		parts[nr_parts++] = part_of(&items[first], 0, added.start);
+	old = mapping_tree__take(&space->current, added.start, added.end, space->total);
+	only = mapping_tree__only(old);
+	if (only && only_extends(space, only, &added))
+		added.since = MIN(added.since, only->since);
 	if (added.file)
-		parts[nr_parts++] = part_of(&added, 0, UINT64_MAX);
-	if (first < end && items[end - 1].end > added.end)
-		parts[nr_parts++] = part_of(&items[end - 1], added.end, UINT64_MAX);
-	splice(space, first, end, parts, nr_parts);
+		mapping_tree__insert(&space->current, &added, space->total);
+	remember(space, old, &added, batch);
+	space->nr_changes++;
 }
 
 void space__expire(struct space *space, u64 batch)
 {
 	size_t nr = 0;
 
-	if (!space)
-		return;
-	while (nr < space->retired.nr && space->retired.items[nr].batch <= batch)
+	while (nr < space->history.nr && space->history.items[nr].batch <= batch)
 		nr++;
 	forget_oldest(space, nr);
-	if (!space->retired.nr)
-		array__free(&space->retired);
 }
 
-bool space__shed(struct space **shared)
+bool space__shed(struct space *space)
 {
-	struct space *space = *shared;
+	struct mapping_tree *all = space->current;
 	size_t kept = 0;
 
-	if (!space || space->current.nr < MAX_MAPPINGS)
+	if (space->nr_changes < CHANGES_PER_COUNT)
 		return false;
-	space = make_private(shared);
-	array__for_each(mapping, &space->current) {
-		if (mapping->executable && mapping->file->kind != MAPPED_MEMORY &&
-		    kept < MAX_MAPPINGS / 2)
-			space->current.items[kept++] = *mapping;
-		else
-			mapped_file__put(mapping->file);
+	space->nr_changes = 0;
+	if (mapping_tree__count(all) < MAX_MAPPINGS)
+		return false;
+	space->current = NULL;
+	for (const struct mapping *mapping = mapping_tree__next(all, 0);
+	     mapping && kept < MAX_MAPPINGS / 2; mapping = mapping_tree__next(all, mapping->end)) {
+		if (mapping->executable && mapping->file->kind != MAPPED_MEMORY) {
+			mapping_tree__insert(&space->current, mapping, space->total);
+			kept++;
+		}
 	}
-	space->current.nr = kept;
+	mapping_tree__put(all, space->total);
 	return true;
 }
 
-size_t space__size(const struct space *space)
+static const struct mapping *find_in(const struct mapping_tree *tree, u64 address, u64 time)
 {
-	return space ? space->current.nr + space->retired.nr : 0;
-}
+	const struct mapping *mapping = mapping_tree__next(tree, address);
 
-static bool holds(const struct mapping *mapping, u64 address, u64 time)
-{
-	return address >= mapping->start && address < mapping->end && time >= mapping->since;
+	return mapping && address >= mapping->start && time >= mapping->since ? mapping : NULL;
 }
 
 const struct mapping *space__find(const struct space *space, u64 address, u64 time)
 {
-	size_t at;
+	const struct mapping *mapping = find_in(space->current, address, time);
 
-	if (!space)
-		return NULL;
-	at = space__search(space, address);
-	if (at < space->current.nr && holds(&space->current.items[at], address, time))
-		return &space->current.items[at];
-	for (at = space->retired.nr; at-- && time < space->retired.items[at].until;) {
-		if (holds(&space->retired.items[at].mapping, address, time))
-			return &space->retired.items[at].mapping;
+	for (size_t at = space->history.nr; !mapping && at--;) {
+		const struct replacement *replacement = &space->history.items[at];
+
+		if (time >= replacement->until)
+			break;
+		if (address >= replacement->start && address < replacement->end)
+			mapping = find_in(replacement->old, address, time);
 	}
-	return NULL;
+	return mapping;
 }

@@ -152,10 +152,16 @@ void symbols__end_batch(struct symbols *symbols, struct profile *profile)
 	symbols__settle_names(symbols, profile, false);
 	processes__end_batch(&symbols->processes);
 	if (batch > GRACE_BATCHES)
-		space__expire(symbols->kernel.announced, batch - GRACE_BATCHES);
+		space__expire(&symbols->kernel.announced, batch - GRACE_BATCHES);
 	files__sweep(&symbols->files);
 	binaries__end_batch(&symbols->binaries);
 	cgroups__end_batch(&symbols->cgroups);
+}
+
+size_t symbols__nr_remembered(const struct symbols *symbols)
+{
+	return (size_t)symbols->processes.by_pid.table.nr + symbols->files.by_key.table.nr +
+	       symbols->binaries.by_identity.table.nr;
 }
 
 void symbols__finish(struct symbols *symbols, struct profile *profile)

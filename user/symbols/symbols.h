@@ -94,6 +94,8 @@ u32 symbols__locate(struct symbols *symbols, struct profile *profile,
  * may renumber the profile's entries, as profile__bound() does.
  */
 void symbols__end_batch(struct symbols *symbols, struct profile *profile);
+/* How many processes and files the end of a batch has to look at. */
+size_t symbols__nr_remembered(const struct symbols *symbols);
 /* After the last count: whatever was too slow to do between drains, such as debuginfod. */
 void symbols__finish(struct symbols *symbols, struct profile *profile);
 
