@@ -1,8 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 """export to pprof, folded stacks and BOLT, read back by the tools that they are for."""
 
+import contextlib
 import gzip
+import json
 import re
+import sqlite3
 
 import pytest
 from exported import DATA, KERNEL_IP, recording
@@ -211,3 +214,15 @@ def test_wrong_usage_leaves_the_old_file(export, tmp_path, options, cause):
     (tmp_path / "old").write_text("kept")
     assert cause in export(f"-o old {options}", status=2).stderr
     assert (tmp_path / "old").read_text() == "kept"
+
+
+def test_html_has_the_code_of_a_modules_first_function(ibsprof, tmp_path):
+    (tmp_path / "perf.data").write_bytes(recording())
+    ibsprof("record -i perf.data -o saved")
+    start = workload("inject").address("beta")
+    with contextlib.closing(sqlite3.connect(tmp_path / "saved")) as saved, saved:
+        saved.execute("UPDATE windows SET checksum = NULL")
+        saved.execute("UPDATE functions SET start = 0 WHERE start = ?", [start])
+    page = ibsprof("export -i saved --format html --sym beta").stdout
+    (row,) = json.loads(re.search('id="data">(.*?)</script>', page)[1])["rows"]
+    assert row["code"]["lines"]

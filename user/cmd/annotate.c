@@ -15,14 +15,15 @@ static const struct option_group listing_options = { "The listing", (const struc
 } };
 /* clang-format on */
 
-static int parse_options(const struct table_run *run, struct annotation_options *options,
-			 struct error *error)
+static int prepare_annotate(struct table_run *run, struct error *error)
 {
 	static const char *const syntaxes[] = { "att", "intel", NULL };
+	struct annotation_options *options = run->options;
 	bool limited = arguments__value(run->arguments, "rows");
 	int syntax = SYNTAX_ATT;
 	int err = arguments__choice(run->arguments, "syntax", syntaxes, &syntax, error);
 
+	run->needs = KEEP_IP;
 	*options = (struct annotation_options){
 		.syntax = syntax,
 		.unfold = limited || run->how.format != FORMAT_TEXT ||
@@ -33,29 +34,19 @@ static int parse_options(const struct table_run *run, struct annotation_options 
 	return err;
 }
 
-static int prepare(struct table_run *run, struct error *error)
-{
-	struct annotation_options checked;
-
-	run->needs = KEEP_IP;
-	return parse_options(run, &checked, error);
-}
-
 static int print_annotation(struct table_run *run, struct error *error)
 {
 	const char *name = run->arguments->operands.nr ? run->arguments->operands.items[0] : NULL;
 	struct profile *profile = run->source.profile;
-	struct annotation_options options;
 	struct annotation *annotation;
 	u32 function = 0;
-	int err = parse_options(run, &options, error);
+	int err = annotation__choose_function(profile, &run->view, name, &function, error);
 
-	err = err ?: annotation__choose_function(profile, &run->view, name, &function, error);
 	if (err)
 		return err;
 	symbols__download_dwarf(run->source.symbols, profile, function);
 	symbols__list_function(run->source.symbols, profile, function);
-	err = annotation__new(profile, &run->view, function, &options, &annotation, error);
+	err = annotation__new(profile, &run->view, function, run->options, &annotation, error);
 	if (err)
 		return err;
 	annotation__print(annotation, &run->how);
@@ -65,8 +56,14 @@ static int print_annotation(struct table_run *run, struct error *error)
 
 static int run_annotate(const struct arguments *arguments, struct error *error)
 {
-	return table_command__run(&(struct table_command){ prepare, print_annotation }, arguments,
-				  error);
+	struct annotation_options options;
+	struct table_command command = {
+		.options = &options,
+		.prepare = prepare_annotate,
+		.print = print_annotation,
+	};
+
+	return table_command__run(&command, arguments, error);
 }
 
 const struct command annotate_command = {

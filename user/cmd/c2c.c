@@ -36,7 +36,7 @@ static int prepare_c2c(struct table_run *run, struct error *error)
 	view->fields_replace |= run->how.format == FORMAT_TEXT;
 	if (run->how.format == FORMAT_TEXT && !arguments__value(run->arguments, "rows"))
 		view->limit = DEFAULT_TEXT_LINES;
-	return err ?: table_run__require_op(run, error);
+	return err;
 }
 
 static void add_notices(struct result *result, const struct contention *contention)
@@ -53,17 +53,27 @@ static void add_notices(struct result *result, const struct contention *contenti
 			text__grouped(contention->unplaced).text);
 }
 
+/* The measure that -s names, if any, replaces the ranking. */
+static const struct field *chosen_order(const struct result *result)
+{
+	array__for_each(name, &result->view->sort) {
+		const struct column *column = column__find(*name, FOR_ANY);
+
+		if (!column || column->type != COLUMN_DIMENSION)
+			return result->plan.order.items;
+	}
+	return NULL;
+}
+
 static int print_c2c(struct table_run *run, struct error *error)
 {
 	struct contention contention;
-	const struct field *order;
 	struct result *result;
 	int err = query__run(run->source.profile, &run->view, &result, error);
 
 	if (err)
 		return err;
-	order = run->view.sort.nr ? result->plan.order.items : NULL;
-	contention__find(&contention, result, order, run->view.limit);
+	contention__find(&contention, result, chosen_order(result), run->view.limit);
 	add_notices(result, &contention);
 	if (run->how.format == FORMAT_JSON)
 		c2c__print_json(&contention, result, &run->how);
@@ -80,8 +90,13 @@ static int print_c2c(struct table_run *run, struct error *error)
 
 static int run_c2c(const struct arguments *arguments, struct error *error)
 {
-	return table_command__run(&(struct table_command){ prepare_c2c, print_c2c }, arguments,
-				  error);
+	static const struct table_command command = {
+		.needs_op = true,
+		.prepare = prepare_c2c,
+		.print = print_c2c,
+	};
+
+	return table_command__run(&command, arguments, error);
 }
 
 const struct command c2c_command = {

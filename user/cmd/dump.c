@@ -66,7 +66,7 @@ static void dumper__account(struct dumper *dumper)
 	}
 	fflush(dumper->how.out);
 	array__for_each(notice, &profile->notices)
-		fprintf(stderr, "Notice: %s\n", *notice);
+		notice__print(*notice);
 }
 
 static int dumper__read_file(struct dumper *dumper, const char *path, struct error *error)
@@ -89,21 +89,26 @@ static int dumper__read_file(struct dumper *dumper, const char *path, struct err
 	return err;
 }
 
+static int dumper__choose_kinds(struct dumper *dumper, const char *list, struct error *error)
+{
+	u32 events = 0;
+	int err = source__parse_events(&events, list, error);
+
+	if (!err && events & COLLECT_CPU_CLOCK)
+		return error__usage(error,
+				    "-e: from a file, dump shows op and fetch samples only.");
+	dumper->kinds = (events & COLLECT_OP ? 1U << EVENT_OP : 0) |
+			(events & COLLECT_FETCH ? 1U << EVENT_FETCH : 0);
+	return err;
+}
+
 static int dumper__read_files(struct dumper *dumper, struct error *error)
 {
-	static const char *const events[] = { "op", "fetch", "ibs_op", "ibs_fetch", NULL };
 	const struct source *source = &dumper->source;
-	int err = 0;
+	int err = source->event ? dumper__choose_kinds(dumper, source->event, error) : 0;
 
 	if (source->live.cgroup)
 		return error__usage(error, "dump cannot apply --cgroup to a file. Use -p.");
-	if (source->event) {
-		int found = parse__choice("-e", source->event, events, error);
-
-		if (found < 0)
-			return found;
-		dumper->kinds = 1U << (found % 2 ? EVENT_FETCH : EVENT_OP);
-	}
 	array__for_each(path, &source->input.paths)
 		err = err ?: dumper__read_file(dumper, *path, error);
 	return err;

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* ibsprof export: a profile in another tool's format, or as a web page. */
 #include <string.h>
-#include <unistd.h>
 #include "cmd/commands.h"
-#include "cmd/source.h"
-#include "cmd/view_options.h"
+#include "cmd/table_command.h"
 #include "output/export.h"
 #include "symbols/describe.h"
 
@@ -23,10 +21,6 @@ struct job {
 	int format;
 	size_t rows; /* -n, which each format applies in its own way */
 	bool hide_addresses;
-	struct view view;
-	struct source source;
-	struct output_file file;
-	struct result *result;
 };
 
 /* clang-format off */
@@ -66,9 +60,8 @@ static int guess_format(const char *path)
 }
 
 /* These formats hold one number for each line, which people name with -F or -s as well. */
-static int choose_measure(struct job *job, struct error *error)
+static int choose_measure(struct view *view, const struct job *job, struct error *error)
 {
-	struct view *view = &job->view;
 	size_t named = view->fields.nr + view->sort.nr;
 
 	if (job->rows || named + !!view->weight > 1)
@@ -79,32 +72,9 @@ static int choose_measure(struct job *job, struct error *error)
 	if (named)
 		return view__set_weight(
 			view, (view->fields.nr ? view->fields : view->sort).items[0], error);
-	return job->format == EXPORT_BOLT && !view->weight ?
-		       view__set_weight(view, "samples", error) :
-		       0;
-}
-
-static int parse_job(struct job *job, const struct arguments *arguments, struct error *error)
-{
-	int err;
-
-	job->format = guess_format(arguments__value(arguments, "output"));
-	job->hide_addresses = arguments__value(arguments, "hide-addresses");
-	err = arguments__choice(arguments, "format", format_names, &job->format, error);
-	if (!err && job->format < 0)
-		err = error__usage(error,
-				   "choose a format with --format pprof, folded, html or bolt.");
-	err = err ?: view__parse(&job->view, arguments, FORMAT_JSON, error);
-	if (err)
-		return err;
-	job->rows = job->view.limit;
-	job->view.limit = 0;
-	job->view.every_measure = job->format == EXPORT_PPROF;
-	if (job->format == EXPORT_HTML && !arguments__value(arguments, "rows"))
-		job->rows = DEFAULT_HTML_ROWS;
-	if (job->format == EXPORT_FOLDED || job->format == EXPORT_BOLT)
-		err = choose_measure(job, error);
-	return err ?: source__parse(&job->source, arguments, error);
+	if (job->format == EXPORT_BOLT && !view->weight)
+		return view__set_weight(view, "samples", error);
+	return 0;
 }
 
 static u32 wanted_by(enum export_format format)
@@ -121,84 +91,98 @@ static u32 wanted_by(enum export_format format)
 	}
 }
 
-static int load(struct job *job, struct error *error)
+static int prepare_export(struct table_run *run, struct error *error)
 {
-	/* A file's stacks are there for the taking; a live collection pays for them only under -g. */
-	u32 wants = wanted_by(job->format) & ~(source__is_live(&job->source) ? KEEP_STACK : 0);
-	int err = source__load(&job->source, &job->view, wants, error);
+	const struct arguments *arguments = run->arguments;
+	struct job *job = run->options;
+	int err;
 
-	if (!err && job->format == EXPORT_BOLT)
-		err = profile__require(job->source.profile, KEEP_IP, error);
-	return err ?: query__run(job->source.profile, &job->view, &job->result, error);
+	job->format = guess_format(arguments__value(arguments, "output"));
+	err = arguments__choice(arguments, "format", format_names, &job->format, error);
+	if (err)
+		return err;
+	if (job->format < 0)
+		return error__usage(error,
+				    "choose a format with --format pprof, folded, html or bolt.");
+	job->hide_addresses = arguments__value(arguments, "hide-addresses");
+	if (arguments__value(arguments, "rows"))
+		job->rows = run->view.limit;
+	else if (job->format == EXPORT_HTML)
+		job->rows = DEFAULT_HTML_ROWS;
+	run->view.limit = 0;
+	run->view.every_measure = run->binary = job->format == EXPORT_PPROF;
+	run->needs = job->format == EXPORT_BOLT ? KEEP_IP : 0;
+	/* A file's stacks are there for the taking; a live collection pays for them only under -g. */
+	run->wants = wanted_by(job->format) & ~(source__is_live(&run->source) ? KEEP_STACK : 0);
+	if (job->format == EXPORT_FOLDED || job->format == EXPORT_BOLT)
+		return choose_measure(&run->view, job, error);
+	return 0;
 }
 
-static int write_bolt(struct job *job, struct error *error)
+static int write_bolt(struct result *result, FILE *out, struct error *error)
 {
 	u32 dso = 0, nr_choices;
-	int err = bolt__choose_binary(job->result, &dso, &nr_choices, error);
+	int err = bolt__choose_binary(result, &dso, &nr_choices, error);
 
 	if (err)
 		return err;
 	if (nr_choices > 1)
-		*array__push(&job->result->notices) = xasprintf(
+		*array__push(&result->notices) = xasprintf(
 			"The profile is of %s, which has the most samples among %u binaries. --dso picks another.",
-			profile__dso(job->source.profile, dso)->name, nr_choices);
-	bolt__write(job->result, dso, job->file.stream);
+			profile__dso(result->profile, dso)->name, nr_choices);
+	bolt__write(result, dso, out);
 	return 0;
 }
 
-static void write_html(struct job *job)
+static void write_html(const struct table_run *run, const struct result *result)
 {
-	const struct result *result = job->result;
-	struct profile *profile = job->source.profile;
-	size_t nr_listed = job->hide_addresses || !(profile->keep & KEEP_IP) ?
-				   0 :
-				   MIN(result->nr_groups, HTML_ANNOTATED_ROWS);
+	const struct job *job = run->options;
+	struct profile *profile = run->source.profile;
+	bool shows_code = !job->hide_addresses && profile->keep & KEEP_IP;
 
-	for (size_t i = 0; i < nr_listed; i++) {
+	for (size_t i = 0; shows_code && i < MIN(result->nr_groups, HTML_ANNOTATED_ROWS); i++) {
 		u32 location = result__sample_key(result, &result->groups[i]).location;
 
-		symbols__list_function(job->source.symbols, profile,
+		symbols__list_function(run->source.symbols, profile,
 				       profile__location(profile, location)->function);
 	}
-	html__write(result, &(struct html_options){ job->hide_addresses, job->rows },
-		    job->file.stream);
+	html__write(result, &(struct html_options){ job->hide_addresses, job->rows }, run->how.out);
 }
 
-static int write_export(struct job *job, struct error *error)
+static int print_export(struct table_run *run, struct error *error)
 {
+	const struct job *job = run->options;
 	struct pprof_options pprof = { job->rows, 0, job->hide_addresses };
+	struct result *result;
+	int err = query__run(run->source.profile, &run->view, &result, error);
 
+	if (err)
+		return err;
 	if (job->format == EXPORT_BOLT)
-		return write_bolt(job, error);
-	if (job->format == EXPORT_PPROF)
-		pprof__write(job->result, &pprof, job->file.stream);
+		err = write_bolt(result, run->how.out, error);
+	else if (job->format == EXPORT_PPROF)
+		pprof__write(result, &pprof, run->how.out);
 	else if (job->format == EXPORT_HTML)
-		write_html(job);
+		write_html(run, result);
 	else
-		folded__write(job->result, job->file.stream);
-	return 0;
+		folded__write(result, run->how.out);
+	if (!err)
+		notices__print(&result->notices);
+	result__free(result);
+	return err;
 }
 
 static int run_export(const struct arguments *arguments, struct error *error)
 {
 	struct job job = { 0 };
-	int err = parse_job(&job, arguments, error);
+	struct table_command command = {
+		.own_formats = true,
+		.options = &job,
+		.prepare = prepare_export,
+		.print = print_export,
+	};
 
-	err = err ?: output_file__open(&job.file, arguments__value(arguments, "output"), error);
-	if (!err && job.format == EXPORT_PPROF && isatty(fileno(job.file.stream)))
-		err = error__usage(error, "pprof's format is binary. Give -o FILE, or a pipe.");
-	err = err ?: load(&job, error);
-	err = err ?: write_export(&job, error);
-	if (!err) {
-		err = source__status(&job.source, output_file__commit(&job.file, error));
-		notices__print(&job.result->notices);
-	}
-	output_file__discard(&job.file);
-	result__free(job.result);
-	source__exit(&job.source);
-	view__exit(&job.view);
-	return err;
+	return table_command__run(&command, arguments, error);
 }
 
 const struct command export_command = {

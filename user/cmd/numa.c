@@ -24,15 +24,13 @@ static bool is_remote_load(const struct profile *profile, const struct row_key *
 static int prepare_numa(struct table_run *run, struct error *error)
 {
 	struct view *view = &run->view;
-	int err = table_run__require_op(run, error);
+	int err = 0;
 
 	run->needs = KEEP_DATA | KEEP_CPU;
 	view->accept = is_remote_load;
 	if (!view->sort.nr)
-		err = err   ?:
-			      view__add_sort(view,
-					     "data_map,data_sym,comm,cpu_node,data_node,weight",
-					     error);
+		err = view__add_sort(view, "data_map,data_sym,comm,cpu_node,data_node,weight",
+				     error);
 	if (!view->fields_replace)
 		err = err ?: view__add_fields(view, "latency_pct,loads,miss_lat_avg,weight", error);
 	return err;
@@ -44,10 +42,11 @@ static int print_numa(struct table_run *run, struct error *error)
 	struct result *pairs = NULL, *remote = NULL;
 	int err = view__add_fields(&matrix, "cpu_node,data_node,loads,miss_lat_avg,weight", error);
 
-	array__for_each(filter, &run->view.filters)
-		err = err   ?:
-			      view__add_filter(&matrix, filter->column->name, filter->pattern,
+	array__for_each(filter, &run->view.filters) {
+		if (!err)
+			err = view__add_filter(&matrix, filter->column->name, filter->pattern,
 					       filter->negated, error);
+	}
 	err = err ?: query__run(run->source.profile, &matrix, &pairs, error);
 	err = err ?: query__run(run->source.profile, &run->view, &remote, error);
 	if (!err)
@@ -60,8 +59,13 @@ static int print_numa(struct table_run *run, struct error *error)
 
 static int run_numa(const struct arguments *arguments, struct error *error)
 {
-	return table_command__run(&(struct table_command){ prepare_numa, print_numa }, arguments,
-				  error);
+	static const struct table_command command = {
+		.needs_op = true,
+		.prepare = prepare_numa,
+		.print = print_numa,
+	};
+
+	return table_command__run(&command, arguments, error);
 }
 
 const struct command numa_command = {

@@ -49,7 +49,6 @@ static int open_output(struct output_file *file, const char *path, struct error 
 
 static void print_summary(const struct profile *profile, const char *path)
 {
-	word_list notices = { 0 };
 	u64 samples = 0, lost = 0, overflowed = 0;
 
 	for (u32 id = 0; id < profile->rows.nr; id++) {
@@ -59,16 +58,16 @@ static void print_summary(const struct profile *profile, const char *path)
 		overflowed += row->key.location == ID_OVERFLOW ? row->sums.samples : 0;
 	}
 	array__for_each(notice, &profile->notices)
-		*array__push(&notices) = xstrdup(*notice);
-	notices__print(&notices);
-	words__free(&notices);
+		notice__print(*notice);
 	fprintf(stderr, "Saved %s sample%s of ", text__grouped(samples).text,
 		samples == 1 ? "" : "s");
 	for (u32 id = 0; id < profile->nr_events; id++) {
 		fprintf(stderr, "%s%s", id ? ", " : "", profile->events[id].name);
 		lost += profile->events[id].lost;
 	}
-	fprintf(stderr, " (%s, ", text__duration(profile->origin.duration_ns).text);
+	fputs(" (", stderr);
+	if (profile->origin.duration_ns)
+		fprintf(stderr, "%s, ", text__duration(profile->origin.duration_ns).text);
 	if (overflowed)
 		fprintf(stderr, "%s overflowed, ", text__grouped(overflowed).text);
 	fprintf(stderr, "%s lost) to %s.\n", lost ? text__grouped(lost).text : "none", path);
@@ -88,6 +87,9 @@ static int run_record(const struct arguments *arguments, struct error *error)
 	if (!err) {
 		bool named = file.path;
 
+		if (source.event)
+			notice__print(
+				"record keeps every event of its input, whatever -e says. Give -e to the command that reads the profile.");
 		if (source.profile->keep & KEEP_IP)
 			symbols__list_hot_functions(source.symbols, source.profile,
 						    MAX_HOT_FUNCTIONS);

@@ -17,7 +17,8 @@ static int print_report(struct table_run *run, struct error *error)
 
 static int run_report(const struct arguments *arguments, struct error *error)
 {
-	return table_command__run(&(struct table_command){ NULL, print_report }, arguments, error);
+	return table_command__run(&(struct table_command){ .print = print_report }, arguments,
+				  error);
 }
 
 const struct command report_command = {

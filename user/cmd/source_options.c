@@ -38,7 +38,7 @@ const struct option_group sampling_options = { "Sampling", (const struct option_
 } };
 /* clang-format on */
 
-static int add_events(u32 *events, const char *list, struct error *error)
+int source__parse_events(u32 *events, const char *list, struct error *error)
 {
 	static const char *const names[] = { "op", "fetch", "cpu-clock", NULL };
 	static const u32 bits[] = { COLLECT_OP, COLLECT_FETCH, COLLECT_CPU_CLOCK };
@@ -106,7 +106,7 @@ static int parse_lists(struct source *source, const struct arguments *arguments,
 		else if (!strcmp(name, "keep"))
 			err = add_kept(&live->keep, argument->value, error);
 		else if (!strcmp(name, "event") && source__is_live(source))
-			err = add_events(&live->events, argument->value, error);
+			err = source__parse_events(&live->events, argument->value, error);
 		else if (!strcmp(name, "event"))
 			source->event = argument->value;
 	}
@@ -118,20 +118,18 @@ static int parse_numbers(struct source *source, const struct arguments *argument
 {
 	static const char *const units[] = { "cycles", "ops", NULL };
 	struct collect_config *live = &source->live;
-	u64 min_latency = 0, table_size = 0;
+	u64 min_latency = 0, entries = 0;
 	int unit = -1, err;
 
 	err = arguments__duration(arguments, "duration", &source->duration_ns, error);
 	err = err ?: arguments__count(arguments, "period", 1, 1ULL << 40, &live->period, error);
 	err = err ?: arguments__count(arguments, "freq", 1, 1000000, &live->frequency, error);
 	err = err ?: arguments__count(arguments, "min-latency", 1, 65534, &min_latency, error);
-	err = err   ?:
-		      arguments__count(arguments, "table-size", 1, MAX_TABLE_SIZE, &table_size,
-				       error);
+	err = err ?: arguments__count(arguments, "table-size", 1, MAX_TABLE_SIZE, &entries, error);
 	err = err ?: arguments__choice(arguments, "count", units, &unit, error);
 	live->min_latency = min_latency;
-	live->table_size = table_size;
-	live->count = COUNT_CYCLES + unit;
+	live->table_size = entries;
+	live->count = unit < 0 ? COUNT_DEFAULT : COUNT_CYCLES + unit;
 	return err;
 }
 

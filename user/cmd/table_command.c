@@ -2,20 +2,67 @@
 /* Parse, collect or read, print. */
 #include "cmd/table_command.h"
 
+#include <unistd.h>
+#include "query/plan.h"
+
+static int refuse_event(const struct table_run *run, struct error *error)
+{
+	return error__usage(error, "%s needs IBS op samples. Leave -e out.",
+			    run->arguments->command->name);
+}
+
+static int ask_for_op(struct table_run *run, struct error *error)
+{
+	struct source *source = &run->source;
+
+	if (source->live.events & ~COLLECT_OP)
+		return refuse_event(run, error);
+	if (source__is_live(source))
+		source->live.events = COLLECT_OP;
+	else
+		source->event = source->event ?: "op";
+	return 0;
+}
+
+/* What -e names in a file is known only once that is read. */
+static int check_for_op(const struct table_run *run, struct error *error)
+{
+	const struct profile *profile = run->source.profile;
+	int id = profile__pick_event(profile, run->view.event, error);
+
+	if (id < 0)
+		return id;
+	return profile->events[id].kind == EVENT_OP ? 0 : refuse_event(run, error);
+}
+
+static int parse(const struct table_command *command, struct table_run *run, struct error *error)
+{
+	const struct arguments *arguments = run->arguments;
+	int err = command->own_formats ? 0 : presentation__parse(&run->how, arguments, error);
+
+	err = err ?: view__parse(&run->view, arguments, run->how.format, error);
+	err = err ?: source__parse(&run->source, arguments, error);
+	if (!err && command->needs_op)
+		err = ask_for_op(run, error);
+	if (!err && command->prepare)
+		err = command->prepare(run, error);
+	run->source.live.keep |= run->needs;
+	return err;
+}
+
 int table_command__run(const struct table_command *command, const struct arguments *arguments,
 		       struct error *error)
 {
-	struct table_run run = { .arguments = arguments };
+	struct table_run run = { .arguments = arguments, .options = command->options };
 	struct output_file file = { 0 };
-	int err = presentation__parse(&run.how, arguments, error);
+	int err = parse(command, &run, error);
 
-	err = err ?: view__parse(&run.view, arguments, run.how.format, error);
-	err = err ?: source__parse(&run.source, arguments, error);
-	if (!err && command->prepare)
-		err = command->prepare(&run, error);
-	run.source.live.keep |= run.needs;
 	err = err ?: output_file__open(&file, arguments__value(arguments, "output"), error);
+	if (!err && run.binary && isatty(fileno(file.stream)))
+		err = error__usage(error, "this format is binary. Give -o FILE, or a pipe.");
 	err = err ?: source__load(&run.source, &run.view, run.wants, error);
+	if (!err && command->needs_op)
+		err = check_for_op(&run, error);
 	if (!err) {
 		presentation__attach(&run.how, file.stream);
 		err = command->print(&run, error);
@@ -25,18 +72,4 @@ int table_command__run(const struct table_command *command, const struct argumen
 	source__exit(&run.source);
 	view__exit(&run.view);
 	return err;
-}
-
-int table_run__require_op(struct table_run *run, struct error *error)
-{
-	struct source *source = &run->source;
-
-	if (source->live.events & ~COLLECT_OP)
-		return error__usage(error, "%s needs IBS op samples. Leave -e out.",
-				    run->arguments->command->name);
-	if (source__is_live(source))
-		source->live.events = COLLECT_OP;
-	else
-		source->event = source->event ?: "op";
-	return 0;
 }

@@ -12,9 +12,14 @@ struct table_run {
 	struct view view;
 	struct source source;
 	u32 needs, wants; /* what to keep, beyond the view's */
+	bool binary;	  /* the output is not for a terminal */
+	void *options;	  /* the command's */
 };
 
 struct table_command {
+	bool needs_op;	  /* it makes no sense on another event */
+	bool own_formats; /* it reads --format itself */
+	void *options;	  /* where prepare() leaves the command's own for print() */
 	/* Adjusts the parsed run before anything is sampled. May be NULL. */
 	int (*prepare)(struct table_run *run, struct error *error);
 	/* Prints from run->source.profile to run->how.out. */
@@ -23,7 +28,5 @@ struct table_command {
 
 int table_command__run(const struct table_command *command, const struct arguments *arguments,
 		       struct error *error);
-/* For a command that makes no sense on another event. Call it from prepare(). */
-int table_run__require_op(struct table_run *run, struct error *error);
 
 #endif

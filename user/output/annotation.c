@@ -22,7 +22,8 @@ struct code {
 
 typedef ARRAY(struct code) code_list;
 
-bool column__goes_with_address(const struct column *column)
+/* Whether a dimension has one value for each address. */
+static bool goes_with_address(const struct column *column)
 {
 	static const char *const names[] = {
 		"ip", "sym", "dso", "mode", "srcline", "type", "field"
@@ -54,7 +55,7 @@ static void copy_names(word_list *to, const word_list *from)
 	array__for_each(name, from) {
 		const struct column *column = column__find(*name, FOR_ANY);
 
-		if (!column || !column__goes_with_address(column))
+		if (!column || !goes_with_address(column))
 			*array__push(to) = xstrdup(*name);
 	}
 }
@@ -203,6 +204,9 @@ static char *code_text(const struct annotation *annotation, const struct code *c
 		return instruction_text(annotation, code->instruction);
 	if (function__is_nowhere(function, code->address))
 		return xstrdup("[instruction not kept]");
+	/* A caller's address is the last byte of its call. */
+	if (code->group && code->group->members[0].frame != STACK_NONE)
+		return xasprintf("<+0x%llx> in callees", code->address - function->start);
 	return xasprintf("<+0x%llx>%s", code->address - function->start,
 			 listed ? " inside an instruction" : "");
 }

@@ -60,8 +60,6 @@ void annotation__free(struct annotation *annotation);
 
 /* An address as the text shows it: the kernel's lose their upper half, which never changes. */
 u64 annotation__short_address(const struct annotation *annotation, u64 address);
-/* Whether a dimension has one value for each address. */
-bool column__goes_with_address(const struct column *column);
 
 /* Fills an empty grid with a row per line, and fits it to @width: do not call grid__fit(). */
 void annotation__fill_grid(const struct annotation *annotation, struct grid *grid, size_t width);

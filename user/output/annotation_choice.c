@@ -22,9 +22,20 @@ static u32 function_of(const struct result *result, size_t row)
 	return profile__location(result->profile, location)->function;
 }
 
+/* Every occurrence is tried: the first "parse" in parser::parse is not the function's name. */
+static bool is_variant(const char *function, const char *name)
+{
+	for (const char *at = function; *name && (at = strstr(at, name)); at++) {
+		char after = at[strlen(name)];
+
+		if ((at == function || at[-1] == ':') && (!after || strchr(".<(", after)))
+			return true;
+	}
+	return false;
+}
+
 static enum match match(const struct function *function, const char *name)
 {
-	const char *found;
 	u64 address;
 	char *end;
 
@@ -36,9 +47,7 @@ static enum match match(const struct function *function, const char *name)
 	if (pattern__matches(name, function->name) ||
 	    (!strncasecmp(name, "0x", 2) && !*end && address - function->start < function->size))
 		return MATCH_PATTERN;
-	found = strstr(function->name, name);
-	if (found && (found == function->name || found[-1] == ':') &&
-	    strchr(".<(", found[strlen(name)]))
+	if (is_variant(function->name, name))
 		return MATCH_VARIANT;
 	return strcasestr(function->name, name) ? MATCH_PART : MATCH_NONE;
 }

@@ -31,7 +31,6 @@ static json_t *bytes_of(const struct instruction *instruction)
 static json_t *code_row(const struct annotation *annotation, const struct annotation_line *line)
 {
 	bool nowhere = function__is_nowhere(annotation->function, line->address);
-	static const char *const modes[] = { "unknown", "user", "kernel" };
 	static const struct instruction none;
 	const struct instruction *at = line->instruction ?: &none;
 	struct disassembly code;
@@ -43,7 +42,7 @@ static json_t *code_row(const struct annotation *annotation, const struct annota
 	json__set(row, "ip", nowhere ? json_null() : json__address(line->address));
 	json__set(row, "sym", json__text(annotation->function->name));
 	json__set(row, "dso", json__text(annotation->dso->name));
-	json__set(row, "mode", json__text(modes[MIN(annotation->dso->mode, MODE_KERNEL)]));
+	json__set(row, "mode", json__text(mode_names[MIN(annotation->dso->mode, MODE_KERNEL)]));
 	json__set(row, "offset",
 		  nowhere ? json_null() : json__count(line->address - annotation->function->start));
 	json__set(row, "bytes", bytes_of(at));

@@ -160,7 +160,7 @@ static void print_code(const struct annotation_line *line, struct grid *grid, si
 void annotation__print_text(const struct annotation *annotation, const struct presentation *how)
 {
 	struct grid grid = { 0 };
-	bool folded = false;
+	bool folded = annotation->result->nr_hidden;
 	size_t indent;
 
 	table__print_summary(annotation->result, how);

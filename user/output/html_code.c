@@ -71,8 +71,8 @@ json_t *html__code(const struct result *result, const struct group *group, bool 
 	struct error error;
 	json_t *code;
 
-	/* Without a start there is no function, and an offset would be the address itself. */
-	if (!function->start ||
+	/* Without bounds there is no function, and an offset would be the address itself. */
+	if ((!function->start && !function->size) ||
 	    annotation__new(profile, result->view, id, &options, &annotation, &error))
 		return json_null();
 	code = code_of(annotation, hide_addresses);

@@ -33,9 +33,14 @@ void presentation__attach(struct presentation *presentation, FILE *out)
 			       (presentation->colour_choice == COLOUR_AUTO && wants_colour(out));
 }
 
-void notices__print(const word_list *notices)
+void notice__print(const char *notice)
 {
 	fflush(stdout);
+	fprintf(stderr, "Notice: %s\n", notice);
+}
+
+void notices__print(const word_list *notices)
+{
 	array__for_each(notice, notices)
-		fprintf(stderr, "Notice: %s\n", *notice);
+		notice__print(*notice);
 }

@@ -32,7 +32,8 @@ struct presentation {
 
 /* Takes the width and colour from the terminal, if @out is one, and from the environment. */
 void presentation__attach(struct presentation *presentation, FILE *out);
-/* Prints to standard error, after whatever standard output holds. */
+/* These print to standard error, after whatever standard output holds. */
+void notice__print(const char *notice);
 void notices__print(const word_list *notices);
 
 #endif

@@ -8,6 +8,8 @@
 
 #include "query/tally.h"
 
+#define CACHE_LINE_BYTES 64
+
 enum column_type {
 	COLUMN_DIMENSION,
 	COLUMN_SUM,	/* the numerator */
@@ -65,6 +67,8 @@ struct column {
 /* Both end with a row that has no name. */
 extern const struct column dimension_columns[];
 extern const struct column measure_columns[];
+/* By enum mode; NULL-terminated. */
+extern const char *const mode_names[];
 
 /* Walks the dimensions, then the measures. Start with NULL; NULL ends. */
 const struct column *column__next(const struct column *column);

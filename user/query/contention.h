@@ -5,8 +5,6 @@
 
 #include "query/query.h"
 
-#define CACHE_LINE_BYTES 64
-
 enum sharing {
 	SHARING_UNKNOWN,
 	SHARING_FALSE,

@@ -2,11 +2,8 @@
 /* The columns that group rows. */
 #include <stdio.h>
 #include <string.h>
-#include "base/text.h"
 #include "query/cgroup_names.h"
 #include "query/labels.h"
-
-#define CACHE_LINE 64ULL
 
 #define KEY(name) static u64 name##_key(const struct profile *profile, const struct row_key *row)
 #define LABEL(name)                                                                        \
@@ -41,7 +38,7 @@
 #define DATUM profile__datum(profile, row->datum)
 
 static const char unknown_name[] = "[unknown]";
-static const char *const mode_names[] = { "unknown", "user", "kernel" };
+const char *const mode_names[] = { "unknown", "user", "kernel", NULL };
 
 /* What to call data that has no name: an op that touches none differs from one we cannot tell. */
 static const char *nameless_data(const struct row_key *row)
@@ -112,17 +109,18 @@ KEY(srcline)
 
 LABEL(srcline)
 {
-	const char *file = LOCATION->file;
+	const char *file = LOCATION->file ? basename(LOCATION->file) : NULL;
+	size_t room = sizeof(out->buffer) - sizeof("...:4294967295"), length;
 
 	out->text = unknown_name;
 	if (!file)
 		return;
-	file = strrchr(file, '/') ? strrchr(file, '/') + 1 : file;
-	snprintf(out->buffer, sizeof(out->buffer), "%.*s:%u",
-		 (int)text__fitting_bytes(file, sizeof(out->buffer) / 5), file, LOCATION->line);
+	length = MIN(strlen(file), room);
+	while (((u8)file[length] & 0xc0) == 0x80 && length) /* within a character */
+		length--;
+	snprintf(out->buffer, sizeof(out->buffer), "%.*s%s:%u", (int)length, file,
+		 file[length] ? "..." : "", LOCATION->line);
 	out->text = out->buffer;
-	if (!text__is_clean(out->buffer, strlen(out->buffer)))
-		out->text = unknown_name;
 }
 
 static void label_from_cgroup(const char *path, bool (*name_of)(const char *, char *, size_t),
@@ -182,14 +180,14 @@ static const char *lineless_data(const struct profile *profile, const struct row
 KEY(cacheline)
 {
 	if (DATUM->address)
-		return DATUM->address / CACHE_LINE;
+		return DATUM->address / CACHE_LINE_BYTES;
 	return 1ULL << 63 | (uintptr_t)lineless_data(profile, row);
 }
 
 LABEL(cacheline)
 {
 	if (DATUM->address)
-		label__set_address(out, DATUM->address & ~(CACHE_LINE - 1));
+		label__set_address(out, DATUM->address - DATUM->address % CACHE_LINE_BYTES);
 	else
 		out->text = lineless_data(profile, row);
 }

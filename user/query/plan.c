@@ -35,6 +35,7 @@ static const struct default_field plain_defaults[] = { { "overhead", 0 },
 
 #define CARRIED_DROP_RANK 6
 
+/* perf's ibs_op stands for op. */
 static bool event_has_name(const struct event *event, const char *name)
 {
 	if (event->kind != EVENT_PLAIN && !strncasecmp(name, "ibs", 3) && name[3])
@@ -56,24 +57,41 @@ static int refuse_event(const struct profile *profile, const char *name, struct 
 			  list);
 }
 
-int profile__pick_event(const struct profile *profile, const char *name, struct error *error)
+/* -1 if there is none of that name. */
+static int best_event(const struct profile *profile, const char *name)
 {
 	u64 score[MAX_EVENTS] = { 0 };
 	int best = -1;
 
-	if (!profile->nr_events)
-		return error__set(error, ENODATA, "the input holds no event.");
 	for (u32 id = 0; profile->nr_events > 1 && id < profile->rows.nr; id++)
 		score[profile__row(profile, id)->key.event] +=
 			profile__row(profile, id)->sums.samples;
 	for (int id = 0; id < (int)profile->nr_events; id++) {
 		if (name && !event_has_name(&profile->events[id], name))
 			continue;
+		/* Op with any sample beats all others. Without one, it only wins a tie. */
 		score[id] = MIN(score[id], 1ULL << 62) * 2;
 		if (profile->events[id].kind == EVENT_OP)
 			score[id] += score[id] ? 1ULL << 63 : 1;
 		if (best < 0 || score[id] > score[best])
 			best = id;
+	}
+	return best;
+}
+
+int profile__pick_event(const struct profile *profile, const char *name, struct error *error)
+{
+	const char *slashes = name ? strstr(name, "//") : NULL;
+	int best = best_event(profile, name);
+
+	if (!profile->nr_events)
+		return error__set(error, ENODATA, "the input holds no event.");
+	/* perf's ibs_op// stands for op, unless a second op event goes by that name. */
+	if (best < 0 && slashes && !slashes[2]) {
+		char *bare = xstrndup(name, slashes - name);
+
+		best = best_event(profile, bare);
+		free(bare);
 	}
 	return best < 0 ? refuse_event(profile, name, error) : best;
 }

@@ -73,11 +73,16 @@ int view__set_weight(struct view *view, const char *name, struct error *error)
 	return err;
 }
 
+/* NULL for a dimension whose values are not known beforehand. */
+static const char *const *values_of(const struct column *column)
+{
+	return !strcmp(column->name, "mode") ? mode_names : column->values;
+}
+
 /* A misspelt value of a dimension with few values would silently match nothing. */
 static int check_values(const struct column *column, const char *pattern, struct error *error)
 {
-	static const char *const modes[] = { "user", "kernel", "unknown", NULL };
-	const char *const *values = !strcmp(column->name, "mode") ? modes : column->values;
+	const char *const *values = values_of(column);
 	word_list words = { 0 };
 	int found = 0;
 
@@ -88,6 +93,26 @@ static int check_values(const struct column *column, const char *pattern, struct
 	}
 	words__free(&words);
 	return MIN(found, 0);
+}
+
+/* Only a comma parts names, which may hold spaces. Known values are parted as any list is. */
+static char *copy_pattern(const struct column *column, const char *pattern)
+{
+	word_list words = { 0 };
+	char *copy;
+
+	if (!values_of(column))
+		return xstrdup(pattern);
+	words__split(&words, pattern);
+	copy = xstrdup("");
+	array__for_each(word, &words) {
+		char *longer = xasprintf("%s%s%s", copy, *copy ? "," : "", *word);
+
+		free(copy);
+		copy = longer;
+	}
+	words__free(&words);
+	return copy;
 }
 
 int view__add_filter(struct view *view, const char *dimension, const char *pattern, bool negated,
@@ -112,7 +137,8 @@ int view__add_filter(struct view *view, const char *dimension, const char *patte
 		return error__usage(error, "too many filters. The limit is %d.", MAX_VIEW_NAMES);
 	err = check_values(column, pattern, error);
 	if (!err)
-		*array__push(&view->filters) = (struct filter){ column, xstrdup(pattern), negated };
+		*array__push(&view->filters) =
+			(struct filter){ column, copy_pattern(column, pattern), negated };
 	return err;
 }
 
