@@ -22,11 +22,6 @@ static const struct {
 	{ 30 * MINUTE, MINUTE },
 };
 
-static u64 span__middle(const struct span *span)
-{
-	return span->start_ns + (span->end_ns - span->start_ns) / 2;
-}
-
 /* The end of the longest slot around a window that is old enough as a whole; 0 if none is. */
 static u64 slot_end(const struct span *span, u64 now_ns)
 {

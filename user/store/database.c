@@ -75,6 +75,16 @@ int database__run(struct database *db, struct error *error, const char *sql, ...
 	return result ? database__fail(db, error) : 0;
 }
 
+int database__end_transaction(struct database *db, int err, struct error *error)
+{
+	struct error ignored;
+
+	err = err ?: database__run(db, error, "COMMIT");
+	if (!sqlite3_get_autocommit(db->sqlite))
+		database__run(db, &ignored, "ROLLBACK");
+	return err;
+}
+
 int database__number(struct database *db, const char *sql, s64 *number, struct error *error)
 {
 	sqlite3_stmt *query = NULL;
@@ -287,9 +297,9 @@ static int give_up(UNUSED void *context)
 int database__check_format(struct database *db, struct error *error)
 {
 	s64 application, version;
-	int err = database__number(db, "PRAGMA application_id", &application, error) ?:
-			  database__number(db, "PRAGMA user_version", &version, error);
+	int err = database__number(db, "PRAGMA application_id", &application, error);
 
+	err = err ?: database__number(db, "PRAGMA user_version", &version, error);
 	if (err)
 		return err;
 	if (application != STORE_APPLICATION_ID)
@@ -315,7 +325,7 @@ static bool read_span(sqlite3_stmt *query, struct span *span)
 {
 	s64 values[5];
 
-	for (int column = 0; column < 5; column++) {
+	for (int column = 0; column < (int)ARRAY_SIZE(values); column++) {
 		if (sqlite3_column_type(query, column) != SQLITE_INTEGER)
 			return false;
 		values[column] = sqlite3_column_int64(query, column);

@@ -26,6 +26,11 @@ struct span {
 
 typedef ARRAY(struct span) span_list;
 
+static inline u64 span__middle(const struct span *span)
+{
+	return span->start_ns + (span->end_ns - span->start_ns) / 2;
+}
+
 /* Whatever an opening function returns, close the database. @path must outlive it. */
 int database__open_memory(struct database *db, struct error *error);
 int database__open_for_writing(struct database *db, const char *path, struct error *error);
@@ -40,6 +45,9 @@ int database__create_tables(struct database *db, struct error *error);
 int database__check_format(struct database *db, struct error *error);
 
 PRINTF_LIKE(3, 4) int database__run(struct database *db, struct error *error, const char *sql, ...);
+/* Commits or, if @err is set or that fails, rolls back. Returns the first failure. */
+int database__end_transaction(struct database *db, int err, struct error *error);
+/* The one value that @sql gives. */
 int database__number(struct database *db, const char *sql, s64 *number, struct error *error);
 /* Prepared once, and here reset and bound to @window. NULL on failure. */
 sqlite3_stmt *database__statement(struct database *db, enum schema_table table,

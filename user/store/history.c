@@ -1,19 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Keeping a store within its time and size. It uses a write-ahead log, which lets readers in
- * beside the writer and, unlike a rollback journal, needs no repair after a kill.
- *
- * The cap is shared out beforehand: SQLite holds the file to three quarters, and no transaction
- * starts unless the log has room for it in the rest.
+ * Keeping a store within its time and size. The cap is shared out beforehand: SQLite holds the
+ * file to three quarters, and no transaction starts unless the log has room for it in the rest.
  */
 #include "store/history.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
 #include "store/coarsen.h"
-#include "store/store.h"
+#include "store/history_file.h"
 #include "store/window.h"
 
 /* What a transaction may touch besides its rows: the edges and inner pages of every table. */
@@ -22,81 +15,68 @@
 #define ROOM_FOR_SPLITS (2ULL * NR_SCHEMA_TABLES * STORE_PAGE_BYTES)
 #define MEMORY_PER_FILE_BYTE 5 /* at most, for the same rows */
 #define MAX_MERGES_PER_APPEND 8
-#define WRITER_PATIENCE_MS 100
 #define CLOCK_JITTER_NS NS_PER_SECOND
 
 struct history {
-	struct database db;
-	char *path;
-	int lock, log;
+	struct history_file file;
 	struct history_config config;
 	u64 max_file_bytes, max_log_bytes, max_window_bytes;
 	span_list spans;
 	u64 merge_floor_ns; /* past a window that could not be read */
 	u64 merged, dropped;
 	/* A clock that jumps ahead must not age the whole history at once. */
-	s64 clock_offset_ns;
-	u64 jumped_ns, jumped_at_ns;
+	s64 clock_offset_ns; /* of the wall clock from the time since boot */
+	u64 jumped_ns;	     /* the sum of those jumps */
+	u64 jumped_at_ns;    /* the last one's time, since boot */
 };
-
-static u64 file_bytes(const struct history *history, const char *suffix)
-{
-	char *path = xasprintf("%s%s", history->path, suffix);
-	struct stat status;
-	u64 bytes = stat(path, &status) ? 0 : status.st_size;
-
-	free(path);
-	return bytes;
-}
 
 /* Fails while a reader needs the log, or the disk is full. Then the log just stays. */
 static int empty_log(struct history *history)
 {
-	return sqlite3_wal_checkpoint_v2(history->db.sqlite, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL,
-					 NULL);
+	return sqlite3_wal_checkpoint_v2(history->file.db.sqlite, NULL, SQLITE_CHECKPOINT_TRUNCATE,
+					 NULL, NULL);
 }
 
 /* For a transaction that writes or deletes @bytes. */
 static int begin(struct history *history, u64 bytes, struct error *error)
 {
 	int result = empty_log(history);
-	u64 logged = file_bytes(history, "-wal");
+	u64 logged = history_file__bytes(&history->file, "-wal");
 
 	if (result && logged + bytes + EDGE_BYTES > history->max_log_bytes) {
 		if (result != SQLITE_BUSY)
-			return database__fail(&history->db, error);
+			return database__fail(&history->file.db, error);
 		return error__set(
 			error, EBUSY,
 			"cannot write '%s' within its disk cap while a reader holds on to it. End that reader.",
-			history->path);
+			history->file.path);
 	}
-	return database__run(&history->db, error, "BEGIN IMMEDIATE");
+	return database__run(&history->file.db, error, "BEGIN IMMEDIATE");
 }
 
+/* Commits unless @err is set, and returns the first failure. */
 static int finish(struct history *history, int err, struct error *error)
 {
 	struct error ignored;
 
-	err = err ?: database__run(&history->db, error, "COMMIT");
-	if (!sqlite3_get_autocommit(history->db.sqlite))
-		database__run(&history->db, &ignored, "ROLLBACK");
+	err = database__end_transaction(&history->file.db, err, error);
 	/* Should this fail, so will the next change. */
-	database__list_windows(&history->db, &history->spans, &ignored);
+	database__list_windows(&history->file.db, &history->spans, &ignored);
 	return err;
 }
 
 static int write_window(struct history *history, struct span *span, const struct profile *profile,
 			struct error *error)
 {
-	struct profile *smaller = window__size(profile) > history->max_window_bytes ?
-					  coarsen__shrink(profile, history->max_window_bytes) :
-					  NULL;
+	struct profile *smaller = NULL;
 	int err;
 
+	if (window__size(profile) > history->max_window_bytes)
+		smaller = coarsen__shrink(profile, history->max_window_bytes);
 	span->id = 1;
 	array__for_each(other, &history->spans)
 		span->id = MAX(span->id, other->id + 1);
-	err = window__write(&history->db, span, smaller ?: profile, error);
+	err = window__write(&history->file.db, span, smaller ?: profile, error);
 	profile__free(smaller);
 	return err;
 }
@@ -104,9 +84,9 @@ static int write_window(struct history *history, struct span *span, const struct
 static int drop_oldest(struct history *history, struct error *error)
 {
 	struct span oldest = history->spans.items[0];
-	int err = begin(history, oldest.bytes, error) ?:
-			  window__delete(&history->db, oldest.id, error);
+	int err = begin(history, oldest.bytes, error);
 
+	err = err ?: window__delete(&history->file.db, oldest.id, error);
 	err = finish(history, err, error);
 	history->dropped += !err;
 	return err;
@@ -123,13 +103,14 @@ static int merge(struct history *history, size_t first, size_t nr, struct error 
 	for (size_t i = 0; i < nr; i++)
 		bytes += parts[i].bytes;
 	sum->max_bytes = history->config.max_memory_bytes / 2;
-	err = begin(history, bytes + MIN(bytes, history->max_window_bytes), error) ?:
-		      window__read(&history->db, parts, nr, NULL, sum, error);
+	err = begin(history, bytes + MIN(bytes, history->max_window_bytes), error);
+	err = err ?: window__read(&history->file.db, parts, nr, NULL, sum, error);
 	if (err == -EBADMSG)
 		history->merge_floor_ns = parts[0].start_ns + 1;
 	for (size_t i = 0; i < nr && !err; i++)
-		err = window__delete(&history->db, parts[i].id, error);
-	err = finish(history, err ?: write_window(history, &whole, sum, error), error);
+		err = window__delete(&history->file.db, parts[i].id, error);
+	err = err ?: write_window(history, &whole, sum, error);
+	err = finish(history, err, error);
 	profile__free(sum);
 	history->merged += err ? 0 : nr - 1;
 	return err;
@@ -148,9 +129,10 @@ static bool merge_some(struct history *history, u64 now_ns, u64 max_bytes,
 
 static int count_pages(struct history *history, s64 *all, s64 *unused, struct error *error)
 {
+	int err = database__number(&history->file.db, "PRAGMA page_count", all, error);
+
 	*unused = 0;
-	return database__number(&history->db, "PRAGMA page_count", all, error) ?:
-		       database__number(&history->db, "PRAGMA freelist_count", unused, error);
+	return err ?: database__number(&history->file.db, "PRAGMA freelist_count", unused, error);
 }
 
 static int make_room(struct history *history, u64 bytes, u64 now_ns, struct error *error)
@@ -182,14 +164,16 @@ static int trim_file(struct history *history, struct error *error)
 	       (all > most || unused > all / 4 + NR_SCHEMA_TABLES)) {
 		s64 before = all;
 
-		err = begin(history, 3 * history->max_window_bytes, error) ?:
-			      database__run(&history->db, error, "PRAGMA incremental_vacuum(%llu)",
+		err = begin(history, 3 * history->max_window_bytes, error);
+		if (!err)
+			err = database__run(&history->file.db, error,
+					    "PRAGMA incremental_vacuum(%llu)",
 					    history->max_window_bytes / STORE_PAGE_BYTES);
 		err = finish(history, err, error) ?: count_pages(history, &all, &unused, error);
 		if (err || all == before)
 			break;
 	}
-	return err ?: database__run(&history->db, error, "PRAGMA max_page_count = %lld", most);
+	return err ?: database__run(&history->file.db, error, "PRAGMA max_page_count = %lld", most);
 }
 
 static void watch_clock(struct history *history)
@@ -242,7 +226,7 @@ static int avoid_overlap(struct history *history, struct span *span, struct erro
 		return 0;
 	}
 	return database__run(
-		&history->db, error,
+		&history->file.db, error,
 		"UPDATE windows SET start_ns = max(start_ns - %llu, 0), end_ns = max(end_ns - %llu, 0)",
 		overlap, overlap);
 }
@@ -257,93 +241,14 @@ int history__append(struct history *history, const struct profile *window, u64 e
 
 	if (!window->nr_events)
 		return error__set(error, EINVAL, "cannot store a window that has no event.");
-	err = database__list_windows(&history->db, &history->spans, error) ?:
-		      make_room(history, span.bytes + span.bytes / 4 + ROOM_FOR_SPLITS, end_ns,
-				error);
-	if (!err)
-		err = begin(history, span.bytes, error) ?: avoid_overlap(history, &span, error);
-	err = finish(history, err ?: write_window(history, &span, window, error), error);
+	err = database__list_windows(&history->file.db, &history->spans, error);
+	err = err ?: make_room(history, span.bytes / 4 * 5 + ROOM_FOR_SPLITS, end_ns, error);
+	err = err ?: begin(history, span.bytes, error);
+	err = err ?: avoid_overlap(history, &span, error);
+	err = err ?: write_window(history, &span, window, error);
+	err = finish(history, err, error);
 	age(history, end_ns);
 	return err;
-}
-
-static int take_lock(struct history *history, struct error *error)
-{
-	char start[16];
-	struct stat status;
-
-	history->lock =
-		open(history->path,
-		     O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, 0644);
-	if (history->lock < 0 || fstat(history->lock, &status))
-		return error__set(
-			error, errno,
-			"cannot write '%s': %m. Give --store a file, not a link, in a folder that you can write to.",
-			history->path);
-	if (!S_ISREG(status.st_mode) ||
-	    (status.st_size && (read(history->lock, start, sizeof(start)) != sizeof(start) ||
-				!store__has_magic(start, sizeof(start)))))
-		return error__set(error, ENOEXEC,
-				  "'%s' is not an ibsprof store. Give --store another name.",
-				  history->path);
-	if (flock(history->lock, LOCK_EX | LOCK_NB))
-		return error__set(
-			error, errno,
-			"another ibsprof is writing '%s'. Stop it, or give --store another name.",
-			history->path);
-	return 0;
-}
-
-static int create_if_empty(struct history *history, struct error *error)
-{
-	struct database *db = &history->db;
-	s64 pages, changes;
-	int err = database__number(db, "PRAGMA page_count", &pages, error) ?:
-			  database__number(db, "PRAGMA schema_version", &changes, error);
-
-	/* Setting auto_vacuum writes the first page, which a kill may have left alone. */
-	if (err || pages > 1 || changes)
-		return err;
-	err = database__run(db, error,
-			    "PRAGMA page_size = %d; PRAGMA auto_vacuum = INCREMENTAL; BEGIN",
-			    STORE_PAGE_BYTES);
-	return finish(history, err ?: database__create_tables(db, error), error);
-}
-
-/* A saved profile has the same tables, but cannot give pages back. */
-static int refuse_profile(struct history *history, struct error *error)
-{
-	s64 vacuum, page_bytes;
-	int err = database__number(&history->db, "PRAGMA auto_vacuum", &vacuum, error) ?:
-			  database__number(&history->db, "PRAGMA page_size", &page_bytes, error);
-
-	if (!err && (!vacuum || page_bytes != STORE_PAGE_BYTES))
-		return error__set(
-			error, ENOEXEC,
-			"'%s' is a saved profile, not a store. Give --store another name.",
-			history->path);
-	return err;
-}
-
-static int open_database(struct history *history, struct error *error)
-{
-	struct database *db = &history->db;
-	int keep_log = 1, err = database__open_for_writing(db, history->path, error);
-
-	if (err)
-		return err;
-	sqlite3_busy_timeout(db->sqlite, 50 * WRITER_PATIENCE_MS);
-	/* A reader who cannot write to the folder needs the -wal and -shm to be there. */
-	sqlite3_file_control(db->sqlite, "main", SQLITE_FCNTL_PERSIST_WAL, &keep_log);
-	err = create_if_empty(history, error) ?: database__check_format(db, error);
-	if (!err)
-		err = refuse_profile(history, error);
-	if (!err)
-		err = database__run(
-			db, error,
-			"PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0; PRAGMA secure_delete = OFF; PRAGMA cache_size = -512; PRAGMA temp_store = MEMORY");
-	sqlite3_busy_timeout(db->sqlite, WRITER_PATIENCE_MS);
-	return err ?: database__list_windows(db, &history->spans, error);
 }
 
 static void share_out(struct history *history, const struct history_config *config)
@@ -356,7 +261,10 @@ static void share_out(struct history *history, const struct history_config *conf
 	rest = history->config.max_disk_bytes - EDGE_BYTES - INDEX_BYTES;
 	history->max_file_bytes = rest / 4 * 3;
 	history->max_window_bytes = rest / 16;
-	/* A merge deletes two windows' worth and writes one. The fourth is for headers. */
+	/*
+	 * That leaves four windows' worth for the log. A merge deletes two and writes one, and the
+	 * fourth is for the log's own headers.
+	 */
 	history->max_log_bytes = 3 * history->max_window_bytes + EDGE_BYTES;
 }
 
@@ -370,18 +278,14 @@ int history__open(const char *path, const struct history_config *config, struct 
 		return error__usage(error, "a store's disk cap must be at least %llu MB.",
 				    MIN_HISTORY_DISK_BYTES >> 20);
 	history = xcalloc(1, sizeof(*history));
-	history->path = xstrdup(path);
-	history->log = -1;
 	share_out(history, config);
 	watch_clock(history);
-	err = take_lock(history, error) ?: open_database(history, error);
+	err = history_file__open(&history->file, path, error);
+	err = err ?: database__list_windows(&history->file.db, &history->spans, error);
 	if (err) {
 		history__close(history);
 		return err;
 	}
-	history->log = database__open_log(path);
-	if (history->log >= 0)
-		flock(history->log, LOCK_SH);
 	/* For a lowered cap. A full disk is no reason not to start. */
 	if (!make_room(history, 0, clock__read(CLOCK_REALTIME), error))
 		trim_file(history, error);
@@ -394,13 +298,8 @@ void history__close(struct history *history)
 {
 	if (!history)
 		return;
-	database__close(&history->db);
-	if (history->lock >= 0)
-		close(history->lock);
-	if (history->log >= 0)
-		close(history->log);
+	history_file__close(&history->file);
 	array__free(&history->spans);
-	free(history->path);
 	free(history);
 }
 
@@ -410,8 +309,9 @@ void history__status(const struct history *history, struct history_status *statu
 
 	*status = (struct history_status){
 		.windows = spans->nr,
-		.disk_bytes = file_bytes(history, "") + file_bytes(history, "-wal") +
-			      file_bytes(history, "-shm"),
+		.disk_bytes = history_file__bytes(&history->file, "") +
+			      history_file__bytes(&history->file, "-wal") +
+			      history_file__bytes(&history->file, "-shm"),
 		.since_ns = spans->nr ? spans->items[0].start_ns : 0,
 		.until_ns = spans->nr ? spans->items[spans->nr - 1].end_ns : 0,
 		.merged = history->merged,

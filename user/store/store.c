@@ -57,9 +57,7 @@ int store__save(const struct profile *profile, struct output_file *file, struct 
 static void choose_windows(const span_list *all, u64 since, u64 until, span_list *chosen)
 {
 	array__for_each(span, all) {
-		u64 middle = span->start_ns + (span->end_ns - span->start_ns) / 2;
-
-		if (middle >= since && middle < until)
+		if (span__middle(span) >= since && span__middle(span) < until)
 			*array__push(chosen) = *span;
 	}
 	if (chosen->nr)
@@ -111,6 +109,7 @@ static void note_coverage(struct profile *profile, const struct store_range *ran
 				      "This covers",
 				moment__text(start).text, moment__text(end).text, chosen->nr,
 				chosen->nr == 1 ? "" : "s");
+	/* Drains and clocks differ a little, so a second and one percent make no gap. */
 	if (chosen->nr > 1 && end - start > profile->origin.duration_ns / 100 * 101 + NS_PER_SECOND)
 		profile__notice(profile, "Nothing was sampled for %s between %s and %s.",
 				text__duration(end - start - profile->origin.duration_ns).text,
@@ -122,10 +121,10 @@ int store__load(const char *path, const struct store_range *range, struct profil
 {
 	span_list all = { 0 }, chosen = { 0 };
 	struct database db;
-	int err = database__open_for_reading(&db, path, error) ?:
-			  database__list_windows(&db, &all, error);
+	int err = database__open_for_reading(&db, path, error);
 
 	range = range ?: &(const struct store_range){ 0 };
+	err = err ?: database__list_windows(&db, &all, error);
 	if (err)
 		goto out;
 	choose_windows(&all, range->since_ns, range->until_ns ?: UINT64_MAX, &chosen);

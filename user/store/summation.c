@@ -49,7 +49,7 @@ static void choose_contexts(struct summation *sum, const char *cgroup)
 	free(bare);
 }
 
-/* Each new translation adds these again. */
+/* Every translation__begin() adds these, and one profile may need several. */
 static void clear_counters(struct profile *profile)
 {
 	profile->folded = profile->origin.duration_ns = profile->origin.runs = 0;

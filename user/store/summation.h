@@ -14,8 +14,8 @@ struct summation {
 };
 
 /*
- * Moves @from's counters and time to @to. With @cgroup, rows outside it and those below it count
- * as filtered.
+ * Moves @from's counters and time to @to. With @cgroup, rows that are neither in it nor below it
+ * count as filtered.
  */
 void summation__begin(struct summation *sum, struct profile *to, struct profile *from,
 		      const char *cgroup);
