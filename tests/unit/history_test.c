@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
-#include "store/database.h"
+#include "store/coarsen.h"
 #include "store/history.h"
 #include "store_fixture.h"
 #include <cmocka.h>
@@ -143,6 +143,26 @@ static void age_alone_costs_no_name(UNUSED void **state)
 	assert_int_equal(all->folded, 21 * 4); /* what the fixture claims of each window */
 	profile__free(all);
 	history__close(history);
+}
+
+static void the_smallest_window_invents_no_latency(UNUSED void **state)
+{
+	const union outcome uncached = { .known = 1, .op = OP_LOAD, .mem = MEM_UNCACHED };
+	const union outcome dram = { .known = 1, .op = OP_LOAD, .mem = MEM_DRAM, .has_latency = 1 };
+	struct profile *window = profile__new(0), *totals;
+
+	profile__add_event(window, &(struct event){ .name = "op", .unit = "cycles" });
+	profile__add(window, &(struct row_key){ .outcome = uncached },
+		     &(struct sums){ .samples = 1, .latency = 9000 });
+	profile__add(window, &(struct row_key){ .outcome = dram },
+		     &(struct sums){ .samples = 2, .latency = 600 });
+	/* Less than any window takes, so that only the totals are left. */
+	totals = coarsen__shrink(window, 64);
+	assert_int_equal(totals->rows.nr, 1);
+	assert_int_equal(profile__row(totals, 0)->sums.samples, 3);
+	assert_int_equal(profile__row(totals, 0)->sums.latency, 600);
+	profile__free(totals);
+	profile__free(window);
 }
 
 static u64 size_of(const char *path)
@@ -389,6 +409,7 @@ int main(void)
 		SCRATCH_TEST(ranges_pick_windows_and_say_what_they_cover),
 		SCRATCH_TEST(old_windows_are_merged_without_loss_and_then_dropped),
 		SCRATCH_TEST(age_alone_costs_no_name),
+		cmocka_unit_test(the_smallest_window_invents_no_latency),
 		SCRATCH_TEST(the_disk_cap_holds_at_every_commit),
 		SCRATCH_TEST(a_stuck_reader_stops_the_writing_before_the_cap),
 		SCRATCH_TEST(writing_recovers_once_there_is_room),

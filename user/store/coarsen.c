@@ -98,8 +98,12 @@ static struct profile *totals_only(const struct profile *profile)
 	totals->folded = 0;
 	for (u32 id = 0; id < profile->rows.nr; id++) {
 		const struct row *row = profile__row(profile, id);
+		struct sums sums = row->sums;
 
-		profile__add_overflow(totals, row->key.event, (union outcome){ 0 }, &row->sums);
+		/* Without its outcome, an uncached load's invalid latency would pass for a valid one. */
+		if (row->key.outcome.known && !row->key.outcome.has_latency)
+			sums.latency = 0;
+		profile__add_overflow(totals, row->key.event, (union outcome){ 0 }, &sums);
 		totals->folded += row->sums.samples;
 	}
 	return totals;
