@@ -84,6 +84,7 @@ def test_bad_options_are_refused(ibsprof, tmp_path, options, complaint):
     ("/healthz", 200, "ok"), ("/", 200, "<!DOCTYPE html>"),
     ("/?since=1h&until=now&sort=dso,comm&weight=samples&cgroup=/", 200, "<!DOCTYPE html>"),
     ("/?since=3h&until=2h", 404, "no samples from that time"),
+    ("/?since=2200-01-01&until=2200-01-02", 404, "no samples from that time"),
     ("/?since=1m&until=5m", 400, "earlier"), ("/?since=soon", 400, "soon"),
     ("/?snice=5m", 400, "no parameter 'snice'"), ("/?sort=cacheline", 400, "not served"),
     ("/?event=fetch", 400, "fetch"), ("/?since=%1b[2J", 400, "\\x1b"),

@@ -2,10 +2,7 @@
 /* Sharing out the memory cap. */
 #include "serve/budget.h"
 
-#include <malloc.h>
-#include <stdlib.h>
 #include <unistd.h>
-#include "base/file.h"
 
 #define MB (1ULL << 20)
 #define MIN_TOTAL (32 * MB)
@@ -15,7 +12,6 @@
 #define CODE_AND_STACKS (12 * MB)
 /* Three are left for the kernel's symbols, the processes, and the making of an answer. */
 #define NR_SHARES 15
-#define OWN_MAPPING_BYTES (128 << 10)
 
 int budget__init(struct budget *budget, u64 total, struct error *error)
 {
@@ -39,21 +35,4 @@ int budget__init(struct budget *budget, u64 total, struct error *error)
 		.responses = share,
 	};
 	return 0;
-}
-
-/* By default each thread keeps its own high-water mark, and large blocks come to pin the heap. */
-void memory__keep_tight(void)
-{
-	mallopt(M_ARENA_MAX, 1);
-	mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_BYTES);
-}
-
-u64 memory__resident_bytes(void)
-{
-	char text[128], *second;
-
-	if (file__read_text(text, sizeof(text), "/proc/self/statm") <= 0)
-		return 0;
-	strtoull(text, &second, 10);
-	return strtoull(second, NULL, 10) * sysconf(_SC_PAGESIZE);
 }

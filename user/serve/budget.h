@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* How the memory cap is shared out, and what the process really uses. */
+/* How the memory cap is shared out. */
 #ifndef IBSPROF_SERVE_BUDGET_H
 #define IBSPROF_SERVE_BUDGET_H
 
@@ -19,9 +19,5 @@ struct budget {
 
 /* @total 0 is 64 MB, or more on a machine with many CPUs. */
 int budget__init(struct budget *budget, u64 total, struct error *error);
-
-/* Makes the allocator give freed memory back. Call it before starting a thread. */
-void memory__keep_tight(void);
-u64 memory__resident_bytes(void);
 
 #endif

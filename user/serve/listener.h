@@ -11,7 +11,7 @@
 struct listener {
 	int fd;
 	bool is_loopback;
-	char host[MAX_HOST_BYTES]; /* as it was typed */
+	char host[MAX_HOST_BYTES]; /* as it was typed, or the default */
 	char url[96];		   /* with the port that was given to us, if 0 was asked for */
 };
 

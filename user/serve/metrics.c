@@ -2,10 +2,9 @@
 /* The page /metrics. */
 #include "serve/metrics.h"
 
-#include <dirent.h>
 #include <string.h>
 #include "query/column.h"
-#include "serve/budget.h"
+#include "serve/footprint.h"
 
 /* The named column says which events and CPUs have the counter. */
 static const struct counter {
@@ -143,6 +142,8 @@ static void print_counter(FILE *out, const struct series_set *set, const struct 
 static void print_sources(FILE *out, const struct series_set *set, bool cycles)
 {
 	const char *const *values = column__find("mem", FOR_OP)->values;
+	const char *help = cycles ? "Miss latency from each data source" :
+				    "Sampled accesses to each data source";
 	bool begun = false;
 	char name[64];
 
@@ -158,10 +159,7 @@ static void print_sources(FILE *out, const struct series_set *set, bool cycles)
 			if (!value)
 				continue;
 			if (!begun)
-				print_header(out, name,
-					     cycles ? "Miss latency from each data source" :
-						      "Sampled accesses to each data source",
-					     scopes[set->scope].help);
+				print_header(out, name, help, scopes[set->scope].help);
 			begun = true;
 			fprintf(out, "%s{%s,mem=\"%s\"} %llu\n", name, series->labels, values[mem],
 				value);
@@ -205,23 +203,11 @@ static long double seconds(u64 ns)
 	return (long double)ns / NS_PER_SECOND;
 }
 
-static u64 count_descriptors(void)
-{
-	DIR *folder = opendir("/proc/self/fd");
-	u64 entries = 0;
-
-	if (!folder)
-		return 0;
-	while (readdir(folder))
-		entries++;
-	closedir(folder);
-	return entries - 3; /* ".", ".." and the folder's own */
-}
-
+/* What cannot be measured just now has no series, rather than a zero. */
 static void print_health(FILE *out, const struct metrics *metrics)
 {
 	const struct collector_health *health = &metrics->health;
-	u64 resident = memory__resident_bytes();
+	u64 resident = footprint__resident_bytes(), descriptors = footprint__descriptors();
 
 	print_value(out, "ibsprof_current_period", health->period,
 		    "The first event's period, as the governor has set it");
@@ -237,15 +223,18 @@ static void print_health(FILE *out, const struct metrics *metrics)
 		    "Times that the kernel throttled an event");
 	print_value(out, "ibsprof_restarts_total", health->restarted,
 		    "Events restarted because a busy CPU fell silent");
-	print_value(out, "ibsprof_memory_bytes", resident + health->kernel_bytes,
-		    "Resident memory, BPF maps and rings together");
+	if (resident)
+		print_value(out, "ibsprof_memory_bytes", resident + health->kernel_bytes,
+			    "Resident memory, BPF maps and rings together");
 	print_value(out, "ibsprof_kernel_memory_bytes", health->kernel_bytes, "BPF maps and rings");
 	print_value(out, "ibsprof_memory_limit_bytes", metrics->memory_limit, "The memory cap");
-	print_value(out, "process_resident_memory_bytes", resident, "Resident memory");
+	if (resident)
+		print_value(out, "process_resident_memory_bytes", resident, "Resident memory");
 	print_value(out, "process_cpu_seconds_total",
 		    seconds(clock__read(CLOCK_PROCESS_CPUTIME_ID)),
 		    "CPU time, without that of the sampling interrupts");
-	print_value(out, "process_open_fds", count_descriptors(), "Open file descriptors");
+	if (descriptors)
+		print_value(out, "process_open_fds", descriptors, "Open file descriptors");
 	print_value(out, "process_start_time_seconds", seconds(metrics->started_ns),
 		    "When the service started, since 1970");
 }

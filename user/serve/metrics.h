@@ -3,6 +3,7 @@
 #ifndef IBSPROF_SERVE_METRICS_H
 #define IBSPROF_SERVE_METRICS_H
 
+#include <stdio.h>
 #include "serve/series.h"
 #include "serve/serve.h"
 #include "serve/windows.h"

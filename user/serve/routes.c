@@ -34,9 +34,11 @@ static int answer_health(void *context, struct request *request)
 		return error__set(&request->error, EBUSY, "stalled: nothing was counted for %s",
 				  text__duration(age).text);
 	windows__status(&site->windows, &store);
-	fputs(store.failing ? "degraded: sampling goes on, but the store cannot be written\n" :
-			      "ok\n",
-	      request->body);
+	if (store.failing)
+		fputs("degraded: sampling goes on, but the store cannot be written\n",
+		      request->body);
+	else
+		fputs("ok\n", request->body);
 	return 0;
 }
 
@@ -194,15 +196,35 @@ static int parse_range(struct request *request, struct store_range *range)
 	return err;
 }
 
-/* The stored windows and those in memory, which count as one window under the store's rule. */
+/* As for a stored window: whether its middle lies in the range, or the range begins within it. */
+static bool range_takes(const struct store_range *range, u64 began, u64 duration_ns)
+{
+	if (range->since_ns >= began)
+		return range->since_ns <= clock__read(CLOCK_REALTIME);
+	return range->until_ns > began + duration_ns / 2;
+}
+
+static void notice_unsaved(const struct site *site, struct profile *profile, u64 began)
+{
+	if (site->store)
+		profile__notice(
+			profile,
+			"Also included, and not yet stored, are the samples from %s to now.",
+			moment__text(began).text);
+	else
+		profile__notice(
+			profile,
+			"This covers the samples from %s to now. Only --store keeps older ones.",
+			moment__text(began).text);
+}
+
+/* The stored windows and those in memory, which count as one window. */
 static int site__load(struct site *site, struct store_range range, struct profile *profile,
 		      struct error *error)
 {
 	struct profile *unsaved = site__new_profile(site, profile->keep);
 	u64 began = windows__copy_unsaved(&site->windows, unsaved);
-	bool wanted =
-		unsaved->nr_events && (range.until_ns > began + unsaved->origin.duration_ns / 2 ||
-				       range.since_ns >= began);
+	bool wanted = unsaved->nr_events && range_takes(&range, began, unsaved->origin.duration_ns);
 	int err = 0;
 
 	range.until_ns = MIN(range.until_ns, began - SEAM_NS);
@@ -211,11 +233,7 @@ static int site__load(struct site *site, struct store_range range, struct profil
 	if (wanted && (!err || err == -ENODATA)) {
 		err = 0;
 		summation__add_profile(profile, unsaved, range.cgroup);
-		profile__notice(profile, "%s from %s to now%s.",
-				site->store ? "Also included, and not yet stored, are the samples" :
-					      "This covers the samples",
-				moment__text(began).text,
-				site->store ? "" : ". Only --store keeps older ones");
+		notice_unsaved(site, profile, began);
 		profile->origin.runs = 1;
 	}
 	profile__free(unsaved);

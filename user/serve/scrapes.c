@@ -5,9 +5,10 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
+#include "base/clock.h"
 #include "profile/merge.h"
 #include "serve/redact.h"
-#include "serve/windows.h"
+#include "serve/stretch.h"
 
 int scrapes__init(struct scrapes *scrapes, size_t max_bytes, struct error *error)
 {
@@ -65,7 +66,8 @@ int scrapes__wait(struct scrapes *scrapes, struct scrape *scrape, int socket, st
 			  MAX_SCRAPES);
 }
 
-static void scrapes__heal(struct scrapes *scrapes, struct cut *cut)
+/* Takes a cut away. Its segment joins the one before or, if it was the first, concerns nobody. */
+static void scrapes__remove_cut(struct scrapes *scrapes, struct cut *cut)
 {
 	struct cut *earlier;
 
@@ -73,7 +75,7 @@ static void scrapes__heal(struct scrapes *scrapes, struct cut *cut)
 		return;
 	earlier = TAILQ_PREV(cut, cut_list, link);
 	if (earlier)
-		profile__join(&earlier->segment, &cut->segment);
+		stretch__join(&earlier->segment, &cut->segment);
 	profile__free(cut->segment);
 	TAILQ_REMOVE(&scrapes->cuts, cut, link);
 }
@@ -84,12 +86,12 @@ void scrapes__finish(struct scrapes *scrapes, struct scrape *scrape, struct prof
 	for (const struct cut *cut = &scrape->start; profile && cut && cut != &scrape->end;
 	     cut = TAILQ_NEXT(cut, link)) {
 		if (cut->segment)
-			profile__extend(profile, cut->segment);
+			stretch__extend(profile, cut->segment);
 	}
 	if (profile && !scrape->end.made)
 		profile__notice(profile, "The service stopped before the end.");
-	scrapes__heal(scrapes, &scrape->start);
-	scrapes__heal(scrapes, &scrape->end);
+	scrapes__remove_cut(scrapes, &scrape->start);
+	scrapes__remove_cut(scrapes, &scrape->end);
 	scrapes->nr--;
 	pthread_mutex_unlock(&scrapes->lock);
 }
@@ -147,7 +149,7 @@ void scrapes__add(struct scrapes *scrapes, const struct profile *batch, u64 drai
 		last->segment->max_bytes = scrapes->max_bytes;
 	}
 	if (last)
-		profile__extend(last->segment, batch);
+		stretch__extend(last->segment, batch);
 	scrapes__bound(scrapes);
 	for (struct scrape *at = LIST_FIRST(&scrapes->waiting); at; at = LIST_NEXT(at, link)) {
 		if (drained_ns >= at->due_ns)

@@ -2,6 +2,7 @@
 /* Choosing the names that get counters of their own, and counting. */
 #include "serve/series.h"
 
+#include <stdio.h>
 #include <string.h>
 #include "base/text.h"
 #include "serve/redact.h"
@@ -48,7 +49,8 @@ void series_set__exit(struct series_set *set)
 	table__exit(&set->names);
 }
 
-void label__print(FILE *out, const char *name, const char *value)
+/* Adds name="value" to a list, escaped, with a long value shortened. */
+static void print_label(FILE *out, const char *name, const char *value)
 {
 	char *shortened = NULL;
 
@@ -57,7 +59,7 @@ void label__print(FILE *out, const char *name, const char *value)
 	/* Marks that take no column would make a name of any length fit. */
 	if (strlen(value) > 4UL * MAX_LABEL_BYTES)
 		value = "[too long]";
-	fprintf(out, "%s=\"", name);
+	fprintf(out, "%s%s=\"", ftell(out) ? "," : "", name);
 	for (; *value; value++) {
 		if (*value == '"' || *value == '\\')
 			fputc('\\', out);
@@ -75,22 +77,25 @@ static char *make_labels(enum scope scope, const struct profile *batch, u32 even
 	FILE *out = xcheck(open_memstream(&text, &size));
 	bool rest = id == TABLE_NONE;
 
-	label__print(out, "event", batch->events[event].name);
+	print_label(out, "event", batch->events[event].name);
 	if (scope == SCOPE_CGROUP) {
 		const char *path = rest ? REST : profile__context(batch, id)->cgroup;
 
-		label__print(out, ",cgroup", path ? path : "[unknown]");
+		print_label(out, "cgroup", path ?: "[unknown]");
+	} else if (scope == SCOPE_FUNCTION && rest) {
+		print_label(out, "function", REST);
+		print_label(out, "dso", REST);
 	} else if (scope == SCOPE_FUNCTION) {
-		char *name = rest ? xstrdup(REST) : redact__function_name(batch, id);
+		const struct dso *dso = profile__dso(batch, profile__function(batch, id)->dso);
+		char *name = redact__function_name(batch, id);
 
-		label__print(out, ",function", name);
-		label__print(out, ",dso",
-			     rest ? REST :
-				    profile__dso(batch, profile__function(batch, id)->dso)->name);
+		print_label(out, "function", name);
+		print_label(out, "dso", dso->name);
 		free(name);
 	}
-	fclose(out);
-	return xcheck(text);
+	if (fclose(out))
+		out_of_memory();
+	return text;
 }
 
 static struct name *series_set__name(const struct series_set *set, u32 number)
@@ -149,6 +154,7 @@ static struct name *series_set__coldest(const struct series_set *set)
 	return coldest;
 }
 
+/* Whether @name may count: there is room, or the coldest name has just retired for it. */
 static bool series_set__make_room(struct series_set *set, const struct name *name, u64 now_ns)
 {
 	struct name *coldest;
@@ -189,6 +195,7 @@ static void series_set__admit(struct series_set *set, const struct profile *batc
 		if (name__counts(name) || now_ns < name->barred_ns)
 			continue;
 		if (!series_set__make_room(set, name, now_ns)) {
+			/* The rest are colder, but a retired one can return when no new one can. */
 			if (set->nr_retired < set->limit)
 				break;
 			continue;

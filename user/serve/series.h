@@ -8,7 +8,6 @@
 #ifndef IBSPROF_SERVE_SERIES_H
 #define IBSPROF_SERVE_SERIES_H
 
-#include <stdio.h>
 #include "base/clock.h"
 #include "query/tally.h"
 
@@ -46,8 +45,5 @@ struct series_set {
 void series_set__init(struct series_set *set, enum scope scope, size_t limit);
 void series_set__exit(struct series_set *set);
 void series_set__add(struct series_set *set, const struct profile *batch, u64 now_ns);
-
-/* Prints name="value", escaped, with a long value shortened. */
-void label__print(FILE *out, const char *name, const char *value);
 
 #endif

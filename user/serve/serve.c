@@ -9,6 +9,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 #include "base/text.h"
+#include "serve/footprint.h"
 #include "serve/log.h"
 #include "serve/routes.h"
 #include "symbols/cache.h"
@@ -54,11 +55,11 @@ static void service__log_notices(struct service *service, const struct profile *
 static void service__check_memory(struct service *service, u64 kernel_bytes)
 {
 	const struct budget *budget = &service->site.budget;
-	u64 cap = budget->total, used = memory__resident_bytes() + kernel_bytes, others;
+	u64 cap = budget->total, used = footprint__resident_bytes() + kernel_bytes, others;
 
 	if (used > cap / 4 * 3) {
 		malloc_trim(0);
-		used = memory__resident_bytes() + kernel_bytes;
+		used = footprint__resident_bytes() + kernel_bytes;
 	}
 	others = used - MIN(used, symbols__cached_bytes(service->symbols)) + budget->reserve;
 	symbols__limit_cache(service->symbols, MAX(budget->symbols, cap - MIN(cap, others)));
@@ -90,7 +91,7 @@ static int service__read(struct service *service, bool now, struct error *error)
 	profile__free(service->batch);
 	service->batch = service__new_profile(service);
 	if (drained_ns >= service->window_end_ns)
-		windows__close(&service->site.windows, service->symbols);
+		windows__close(&site->windows, service->symbols);
 	while (service->window_end_ns <= drained_ns)
 		service->window_end_ns += service->config.window_ns;
 	service__check_memory(service, health.kernel_bytes);
@@ -272,7 +273,7 @@ int serve__run(const struct serve_config *config, struct error *error)
 	struct error later;
 	int err, unsaved;
 
-	memory__keep_tight();
+	footprint__keep_tight();
 	pool__init(&service.logged);
 	err = service__open(&service, error);
 	if (!err)

@@ -5,16 +5,9 @@
 #include <malloc.h>
 #include <string.h>
 #include "base/text.h"
-#include "profile/merge.h"
 #include "serve/hot_code.h"
 #include "serve/log.h"
-
-void profile__extend(struct profile *to, const struct profile *from)
-{
-	profile__merge(to, from);
-	to->origin.runs = 1;
-	profile__bound(to);
-}
+#include "serve/stretch.h"
 
 static u64 as_realtime(u64 monotonic_ns)
 {
@@ -51,17 +44,7 @@ static u64 count_samples(const struct profile *profile)
 	return samples;
 }
 
-void profile__join(struct profile **earlier, struct profile **later)
-{
-	if (!*earlier) {
-		*earlier = *later;
-	} else if (*later) {
-		profile__extend(*earlier, *later);
-		profile__free(*later);
-	}
-	*later = NULL;
-}
-
+/* A window that was not stored goes back to waiting, ahead of any that was closed meanwhile. */
 static void windows__settle(struct windows *windows, bool stored)
 {
 	windows->status.failing = !stored;
@@ -71,7 +54,7 @@ static void windows__settle(struct windows *windows, bool stored)
 		profile__free(windows->writing);
 	} else {
 		windows->status.failures++;
-		profile__join(&windows->writing, &windows->waiting);
+		stretch__join(&windows->writing, &windows->waiting);
 		windows->waiting = windows->writing;
 	}
 	windows->writing = NULL;
@@ -85,7 +68,7 @@ static void windows__write(struct windows *windows)
 	struct history_status status;
 	int err;
 
-	profile__join(&windows->writing, &windows->waiting);
+	stretch__join(&windows->writing, &windows->waiting);
 	pthread_mutex_unlock(&windows->lock);
 	err = history__append(windows->history, windows->writing, end_ns, &windows->error);
 	history__status(windows->history, &status);
@@ -167,7 +150,7 @@ void windows__add(struct windows *windows, const struct profile *batch, u64 drai
 		windows->open = profile__new(batch->keep);
 		windows->open->max_bytes = windows->max_bytes;
 	}
-	profile__extend(windows->open, batch);
+	stretch__extend(windows->open, batch);
 	windows->drained_ns = drained_ns;
 	pthread_mutex_unlock(&windows->lock);
 }
@@ -182,7 +165,7 @@ void windows__close(struct windows *windows, struct symbols *symbols)
 		profile__free(windows->waiting);
 		windows->waiting = NULL;
 	}
-	profile__join(&windows->waiting, &windows->open);
+	stretch__join(&windows->waiting, &windows->open);
 	windows->closed_ns = windows->drained_ns;
 	windows->has_work = true;
 	pthread_cond_signal(&windows->changed);
@@ -199,7 +182,7 @@ u64 windows__copy_unsaved(struct windows *windows, struct profile *profile)
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
 		if (!*parts[i])
 			continue;
-		profile__extend(profile, *parts[i]);
+		stretch__extend(profile, *parts[i]);
 		began -= (*parts[i])->origin.duration_ns;
 	}
 	pthread_mutex_unlock(&windows->lock);

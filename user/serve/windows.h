@@ -47,9 +47,4 @@ void windows__close(struct windows *windows, struct symbols *symbols);
 u64 windows__copy_unsaved(struct windows *windows, struct profile *profile);
 void windows__status(struct windows *windows, struct windows_status *status);
 
-/* Adds a later stretch of the same collection, within the bound of @to. */
-void profile__extend(struct profile *to, const struct profile *from);
-/* Likewise, but either may be NULL, and *@later is then. */
-void profile__join(struct profile **earlier, struct profile **later);
-
 #endif
