@@ -57,6 +57,27 @@ def test_a_change_of_pattern_changes_the_top_row(guest):
         terminal.expect_end()
 
 
+@guests()
+def test_what_overflows_under_ctrl_z_is_counted_and_stays_in_sight(guest):
+    at = workload("inject").address
+    distinct, room = 300, 100
+    records = guest.records([load(at("sled", i)) for i in range(distinct)])
+    with Terminal(guest.cwd, "PS1='prompt> ' HISTFILE= bash --norc -i", guest=guest) as terminal:
+        terminal.press(f"ibs-top --span interval --table-size {room}", "Enter")
+        terminal.expect("samples/s")
+        terminal.press("C-z")
+        terminal.expect("Stopped")
+        guest.run(f"inject {records}")
+        terminal.press("fg", "Enter")
+        title = f"none lost  {distinct - room} overflowed"
+        terminal.expect(title, "No samples in this time")
+        terminal.press("t")
+        terminal.expect(title, f"all .*: {distinct} samples", f" {room} .* sled")
+        terminal.press("r")
+        terminal.expect("samples/s", absent="overflowed")
+    assert guest.delivered().op == distinct
+
+
 @guests(kernel=KERNELS)
 def test_batch_lines_add_up_to_every_sample_though_the_reader_stalls(guest):
     at = workload("inject").address

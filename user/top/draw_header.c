@@ -27,8 +27,11 @@ static void draw_losses(struct pen *pen, const struct browser *browser)
 	const struct profile *all = browser->timeline.total ?: browser->config->profile;
 	struct collector_health health = { 0 };
 	u64 lost = all->events[browser->choices.event].lost;
-	u64 overflowed = browser->result ? browser->result->samples.overflowed : 0;
+	u64 overflowed = browser->timeline.overflowed[browser->choices.event];
 
+	/* A file has no intervals, and a total at its size limit adds to their overflow. */
+	if (browser->result)
+		overflowed = MAX(overflowed, browser->result->samples.overflowed);
 	pen__put(pen, INK_BAR, "  ");
 	pen__printf(pen, lost ? INK_ALERT : INK_BAR, "%s lost",
 		    lost ? text__grouped(lost).text : "none");

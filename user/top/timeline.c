@@ -53,6 +53,7 @@ void timeline__clear(struct timeline *timeline, const struct profile *model)
 	timeline->total->origin.start_ns = clock__read(CLOCK_REALTIME);
 	timeline->thinned_rows = 0;
 	timeline->losses = 0;
+	memset(timeline->overflowed, 0, sizeof(timeline->overflowed));
 }
 
 static void timeline__add_to_total(struct timeline *timeline, const struct profile *profile)
@@ -88,6 +89,12 @@ void timeline__add(struct timeline *timeline, struct profile *profile, u64 cpu_n
 		timeline->nr++ * sizeof(*timeline->intervals));
 	timeline->intervals[0] = interval;
 	timeline__add_to_total(timeline, profile);
+	for (u32 id = 0; id < profile->rows.nr; id++) {
+		const struct row *row = profile__row(profile, id);
+
+		if (row->key.location == ID_OVERFLOW)
+			timeline->overflowed[row->key.event] += row->sums.samples;
+	}
 }
 
 void timeline__copy(struct timeline *copy, const struct timeline *timeline, bool with_rows,

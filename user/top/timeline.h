@@ -33,9 +33,10 @@ struct timeline {
 	size_t nr, capacity;
 	u64 newest; /* the number of the last interval added */
 	struct profile *total;
-	u32 thinned_rows; /* how many the total had when it was last thinned */
-	u32 losses;	  /* enum thinning_loss */
-	bool sums_rows;	  /* else the total has only counters and notices */
+	u64 overflowed[MAX_EVENTS]; /* the intervals' samples in [overflow], since the start */
+	u32 thinned_rows;	    /* how many the total had when it was last thinned */
+	u32 losses;		    /* enum thinning_loss */
+	bool sums_rows;		    /* else the total has only counters and notices */
 };
 
 /* A profile with the events, the counters and the notices of @model, and no rows. */
