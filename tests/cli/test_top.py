@@ -4,6 +4,7 @@
 import json
 import re
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -204,6 +205,17 @@ def test_a_command_ends_the_screen_and_leaves_its_output_and_a_table(tmp_path):
         assert re.search(r"^said\n(.*\n)+.* beta ", terminal.expect_end(3))
     with Terminal(tmp_path, f"{TOP} -- /no/such/program") as terminal:
         assert "cannot run /no/such/program" in terminal.expect_end(127)
+
+
+def test_held_output_is_trimmed_however_rarely_the_screen_is_drawn(tmp_path):
+    script = "until [ -e go ]; do sleep 0.1; done; head -c 20M /dev/zero; touch done; sleep 600"
+    with Terminal(tmp_path, f"{TOP} --interval 1h -- sh -c '{script}'") as terminal:
+        terminal.expect("samples/s")
+        (tmp_path / "go").touch()
+        wait_until((tmp_path / "done").exists, "the output")
+        held = Path(f"/proc/{int((tmp_path / 'pid').read_text())}/fd/1")
+        assert held.stat().st_size == 20 << 20
+        wait_until(lambda: held.stat().st_blocks * 512 <= 4 << 20, "the output to be trimmed")
 
 
 def test_notices_can_be_read_whole(tmp_path):

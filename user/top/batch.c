@@ -111,7 +111,7 @@ static int batch_run__sample(struct batch_run *run, struct error *error)
 {
 	int signal_fd = signals__catch(-1, error), outcome = MIN(signal_fd, 0);
 
-	outcome = outcome ?: feed__start(run->config, PACE_READER, &run->feed, error);
+	outcome = outcome ?: feed__start(run->config, PACE_READER, NULL, &run->feed, error);
 	outcome = outcome ?: batch_run__follow(run, signal_fd, error);
 	outcome = feed__free(run->feed, error) ?: outcome;
 	signals__release();

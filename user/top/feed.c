@@ -17,6 +17,7 @@
 struct feed {
 	const struct top_config *config;
 	enum feed_pace pace;
+	void (*chore)(void);
 	pthread_t thread;
 	bool running;
 	int wake_fd, news_fd;
@@ -185,6 +186,8 @@ static void *feed__run(void *argument)
 		leaving = feed->leaving;
 		if (feed__is_sampling(feed) && feed__sample(feed))
 			eventfd_write(feed->news_fd, 1);
+		if (feed->chore)
+			feed->chore();
 		feed__run_errands(feed);
 	}
 	return NULL;
@@ -210,14 +213,15 @@ static int feed__start_thread(struct feed *feed, struct error *error)
 	return code ? error__set(error, code, "cannot start a thread: %s", strerror(code)) : 0;
 }
 
-int feed__start(const struct top_config *config, enum feed_pace pace, struct feed **out,
-		struct error *error)
+int feed__start(const struct top_config *config, enum feed_pace pace, void (*chore)(void),
+		struct feed **out, struct error *error)
 {
 	struct feed *feed = xcalloc(1, sizeof(*feed));
 	int err = 0;
 
 	feed->config = config;
 	feed->pace = pace;
+	feed->chore = chore;
 	pthread_mutex_init(&feed->lock, NULL);
 	timeline__init(&feed->timeline, config->profile, config->interval_ns,
 		       pace == PACE_CLOCK || config->span == SPAN_ALL);

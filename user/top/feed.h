@@ -20,9 +20,12 @@ enum feed_pace {
 
 struct feed;
 
-/* Starts sampling too, if there is a collector. @config must outlive the feed. */
-int feed__start(const struct top_config *config, enum feed_pace pace, struct feed **out,
-		struct error *error);
+/*
+ * Starts sampling too, if there is a collector. @config must outlive the feed. While it samples,
+ * its thread calls @chore, unless that is NULL, about once a second or more.
+ */
+int feed__start(const struct top_config *config, enum feed_pace pace, void (*chore)(void),
+		struct feed **out, struct error *error);
 /* Asks for the last interval and the end. */
 void feed__stop(struct feed *feed);
 /* Stops, and waits for the thread and its errands. Returns what ended the sampling, if a failure. */

@@ -48,7 +48,6 @@ static bool screen__take_news(struct screen *screen)
 	free(outcome);
 	if (!browser->paused || browser->annotation)
 		browser__refresh(browser);
-	terminal__trim_held_output();
 	return ended;
 }
 
@@ -103,7 +102,8 @@ static int screen__run(struct screen *screen, struct error *error)
 	canvas__init(&screen->canvas, config->how.colour);
 	browser__reshape(browser);
 	screen__draw(screen);
-	err = feed__start(config, PACE_CLOCK, &browser->feed, error);
+	/* A COMMAND goes on writing while this thread waits for a key or a stalled terminal. */
+	err = feed__start(config, PACE_CLOCK, terminal__trim_held_output, &browser->feed, error);
 	if (err)
 		return err;
 	if (browser__is_live(browser))

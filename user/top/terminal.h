@@ -19,7 +19,7 @@ void terminal__close(void);
 int terminal__fd(void);
 /* Takes the window's present size, and has the next refresh draw everything. */
 void terminal__resize(void);
-/* Drops all but the end of the output held back. */
+/* Drops all but the end of the output held back. Any thread may, until terminal__close(). */
 void terminal__trim_held_output(void);
 
 #endif
