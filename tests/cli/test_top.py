@@ -207,6 +207,13 @@ def test_a_command_ends_the_screen_and_leaves_its_output_and_a_table(tmp_path):
         assert "cannot run /no/such/program" in terminal.expect_end(127)
 
 
+def test_the_parting_table_says_that_ended_processes_lost_their_pids(tmp_path):
+    # Nearly every sample is a row of its own, and the total is thinned at 8,192 rows.
+    script = "for i in $(seq 4000); do /bin/true; done"
+    with Terminal(tmp_path, f"{TOP} -c 100000 -s pid -- sh -c '{script}'", 120, 50) as terminal:
+        assert "without their pids" in terminal.expect_end()
+
+
 def test_held_output_is_trimmed_however_rarely_the_screen_is_drawn(tmp_path):
     script = "until [ -e go ]; do sleep 0.1; done; head -c 20M /dev/zero; touch done; sleep 600"
     with Terminal(tmp_path, f"{TOP} --interval 1h -- sh -c '{script}'") as terminal:

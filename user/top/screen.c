@@ -81,14 +81,18 @@ static int screen__follow(struct screen *screen, int signal_fd)
 static void print_parting_table(const struct top_config *config, const struct timeline *timeline)
 {
 	struct view view = *config->view;
+	/* Instructions and pids only if the table has them, so that no notice is beside the point. */
+	u32 keep = (config->profile->keep & ~(KEEP_IP | KEEP_PID)) | view__wants(&view);
+	struct profile *all = timeline__sum(timeline, SPAN_ALL, keep);
 	struct result *result;
 	struct error ignored;
 
 	view.limit = view.limit ?: PARTING_ROWS;
-	if (query__run(timeline->total, &view, &result, &ignored))
-		return;
-	report__print(result, &config->how);
-	result__free(result);
+	if (!query__run(all, &view, &result, &ignored)) {
+		report__print(result, &config->how);
+		result__free(result);
+	}
+	profile__free(all);
 }
 
 static int screen__run(struct screen *screen, struct error *error)
