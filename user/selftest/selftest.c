@@ -153,8 +153,7 @@ int selftest__run(struct selftest *test, struct error *error)
 	test->modelled = profile->origin.modelled;
 	array__for_each(notice, &profile->notices)
 		*array__push(&test->notices) = xstrdup(*notice);
-	if (collector)
-		collector__free(collector);
+	collector__free(collector);
 	profile__free(profile);
 	symbols__free(symbols);
 	array__free(&config.pids);

@@ -125,7 +125,7 @@ int workload__start(struct workload *workload, enum workload_kind kind, struct e
 	if (pair && !pick_two_cores(cpus))
 		return error__set(error, ENODEV, "it needs two cores");
 	err = prepare_memory(workload, error);
-	for (; !err && workload->nr_workers <= pair; workload->nr_workers++) {
+	for (; !err && workload->nr_workers < (pair ? 2U : 1U); workload->nr_workers++) {
 		struct worker *worker = &workload->workers[workload->nr_workers];
 
 		worker->workload = workload;

@@ -121,10 +121,12 @@ static int batch_run__sample(struct batch_run *run, struct error *error)
 int top__run_batch(const struct top_config *config, struct error *error)
 {
 	struct batch_run run = { .config = config };
-	int outcome = config->collector ? batch_run__sample(&run, error) :
-					  batch_run__print_table(&run, config->profile,
-								 config->view->event, error);
+	int outcome;
 
+	if (config->collector)
+		outcome = batch_run__sample(&run, error);
+	else
+		outcome = batch_run__print_table(&run, config->profile, config->view->event, error);
 	timeline__exit(&run.timeline);
 	words__free(&run.notices);
 	return outcome;

@@ -167,9 +167,9 @@ static int compare_ranked(const void *left, const void *right, void *context)
 		order = label__compare(&one, &other);
 	}
 	/* Rows without a value stay last either way. */
-	return COMPARE(!!isnan(a->value), !!isnan(b->value)) ?:
-		       by->direction * order		     ?:
-							       COMPARE(a->rank, b->rank);
+	if (!isnan(a->value) != !isnan(b->value))
+		return isnan(a->value) ? 1 : -1;
+	return order ? by->direction * order : COMPARE(a->rank, b->rank);
 }
 
 /* A query orders by measures alone, largest first. */
@@ -184,8 +184,7 @@ static void browser__reorder(struct browser *browser)
 
 	/* The dimension that ordered another table may be missing from this one. */
 	if (!name && strcmp(by.field->name, browser->choices.order) != 0)
-		snprintf(browser->choices.order, sizeof(browser->choices.order), "%s",
-			 by.field->name);
+		SET_NAME(browser->choices.order, by.field->name);
 	if (!name && !browser->choices.reversed)
 		return;
 	ranked = xcalloc(result->nr_groups, sizeof(*ranked));
@@ -232,6 +231,7 @@ static void browser__query_code(struct browser *browser)
 		struct entry *entry = array__push(&browser->entries);
 
 		*entry = (struct entry){ line->address * 8 + line->kind, line->group };
+		/* The selection starts on the hottest instruction, which is the first group. */
 		if (place->follows || line->group != browser->result->groups)
 			continue;
 		place->follows = true;
@@ -267,21 +267,26 @@ static void browser__rank_columns(struct browser *browser)
 		samples->drop_rank = MAJOR_COLUMNS;
 }
 
+/* A new profile with the span's live samples. The first screen is drawn before the feed starts. */
+static struct profile *browser__sum_span(struct browser *browser, u32 keep)
+{
+	if (!browser->feed)
+		return profile__without_rows(browser->config->profile, keep);
+	if (!browser->paused)
+		feed__take(browser->feed, &browser->timeline, browser->span == SPAN_ALL, keep);
+	return timeline__sum(&browser->timeline, browser->span, keep);
+}
+
 void browser__refresh(struct browser *browser)
 {
 	u32 keep;
 
 	browser__drop_result(browser);
 	keep = browser__make_view(browser);
-	browser->profile = browser->config->profile;
-	if (browser__is_live(browser)) {
-		if (!browser->paused && browser->feed)
-			feed__take(browser->feed, &browser->timeline, browser->span == SPAN_ALL,
-				   keep);
-		browser->profile = browser->timeline.total ?
-					   timeline__sum(&browser->timeline, browser->span, keep) :
-					   profile__without_rows(browser->config->profile, keep);
-	}
+	if (browser__is_live(browser))
+		browser->profile = browser__sum_span(browser, keep);
+	else
+		browser->profile = browser->config->profile;
 	if (browser__place(browser)->code)
 		browser__query_code(browser);
 	else

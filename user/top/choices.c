@@ -4,8 +4,6 @@
 
 #include <string.h>
 
-#define SET_NAME(to, name) snprintf(to, sizeof(to), "%s", name)
-
 const struct column_set column_sets[NR_COLUMN_SETS] = {
 	{ "overview", FOR_ANY & ~FOR_FETCH, NULL },
 	{ "cache", FOR_OP,
@@ -136,12 +134,13 @@ static void choices__use(struct choices *choices, u32 event, int set)
 const char *choices__pick_set(struct choices *choices, int set)
 {
 	const struct profile *model = choices->model;
+	u32 first = set == SET_CUSTOM ? choices->asked_event : choices->event;
 
 	if (set == SET_CUSTOM && !choices__has_custom_set(choices))
 		return "Custom columns come from -F.";
+	/* Stays with the event if the set suits it, else takes the next that it suits. */
 	for (u32 i = 0; i < model->nr_events; i++) {
-		u32 event = set == SET_CUSTOM ? choices->asked_event :
-						(choices->event + i) % model->nr_events;
+		u32 event = (first + i) % model->nr_events;
 
 		if (column_sets[set].events & 1 << model->events[event].kind) {
 			choices__use(choices, event, set);
@@ -154,9 +153,11 @@ const char *choices__pick_set(struct choices *choices, int set)
 
 const char *choices__step_set(struct choices *choices, int step)
 {
-	for (int set = choices->set;
-	     (set = (int)stepped(set, step, NR_COLUMN_SETS)) != choices->set;) {
-		if (!choices__pick_set(choices, set))
+	size_t set = choices->set;
+
+	for (int tried = 1; tried < NR_COLUMN_SETS; tried++) {
+		set = stepped(set, step, NR_COLUMN_SETS);
+		if (!choices__pick_set(choices, (int)set))
 			return NULL;
 	}
 	return "The other column sets need IBS op samples: -e op.";

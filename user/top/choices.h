@@ -3,7 +3,11 @@
 #ifndef IBSPROF_TOP_CHOICES_H
 #define IBSPROF_TOP_CHOICES_H
 
+#include <stdio.h>
 #include "top/identity.h"
+
+/* @to is an array. */
+#define SET_NAME(to, name) snprintf(to, sizeof(to), "%s", name)
 
 struct column_set {
 	const char *name;

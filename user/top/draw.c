@@ -69,11 +69,16 @@ static int hints__width(const struct hint *hints, const struct browser *browser,
 	return width;
 }
 
+static const struct hint *screen__hints(const struct screen *screen)
+{
+	if (screen->prompt != PROMPT_NONE)
+		return prompt_hints;
+	return screen->page == PAGE_TABLE ? table_hints : page_hints[screen->page];
+}
+
 static void screen__draw_hints(const struct screen *screen, struct pen pen)
 {
-	const struct hint *hints = screen->prompt ? prompt_hints :
-				   screen->page	  ? page_hints[screen->page] :
-						    table_hints;
+	const struct hint *hints = screen__hints(screen);
 	int max_rank = ARRAY_SIZE(table_hints);
 	bool roomy = hints__width(hints, &screen->browser, max_rank) + max_rank <= pen__room(&pen);
 
@@ -120,10 +125,10 @@ static void screen__draw_status(const struct screen *screen, struct pen pen)
 
 	if (screen->prompt) {
 		screen__draw_prompt(screen, &pen);
-	} else if (*screen->message || *browser->filter_error.message) {
-		pen__put_sentence(&pen, INK_WARM,
-				  *screen->message ? screen->message :
-						     browser->filter_error.message);
+	} else if (*screen->message) {
+		pen__put_sentence(&pen, INK_WARM, screen->message);
+	} else if (*browser->filter_error.message) {
+		pen__put_sentence(&pen, INK_WARM, browser->filter_error.message);
 	} else if (!screen->page && notices.nr && !screen->column_moved) {
 		pen__printf(&pen, INK_ALERT, " %zu notice%s (n) ", notices.nr,
 			    notices.nr == 1 ? "" : "s");

@@ -205,9 +205,10 @@ static void draw_rule(const struct browser *browser, const struct entry *entry, 
 	if (entry) {
 		size_t cursor = browser__place(browser)->cursor;
 
-		title = browser->annotation ?
-				xstrdup(browser->annotation->lines.items[cursor].text) :
-				browser__title(browser, entry->group);
+		if (browser->annotation)
+			title = xstrdup(browser->annotation->lines.items[cursor].text);
+		else
+			title = browser__title(browser, entry->group);
 		snprintf(position, sizeof(position), " %zu of %zu ", cursor + 1,
 			 browser->entries.nr);
 		pen__printf(&pen, INK_DIM, "%s ", dash);

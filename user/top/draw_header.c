@@ -54,8 +54,8 @@ static void draw_title(struct pen pen, const struct browser *browser)
 	const struct interval *last = browser->timeline.nr ? browser->timeline.intervals[0] : NULL;
 	double seconds =
 		last ? (double)(last->profile->origin.duration_ns ?: 1) / NS_PER_SECOND : 1;
-	const char *host = origin->host ?: "";
-	const char *subject = origin->command ?: strcmp(host, "(none)") ? host : "";
+	bool has_host = origin->host && strcmp(origin->host, "(none)") != 0;
+	const char *subject = origin->command ?: (has_host ? origin->host : "");
 
 	pen__put(&pen, browser->paused ? INK_ALERT : INK_BAR_STRONG,
 		 browser->paused ? " PAUSED  " : " ibs-top ");
@@ -82,7 +82,7 @@ static void draw_title(struct pen pen, const struct browser *browser)
 	pen__pad(&pen, INK_BAR, pen.end);
 }
 
-/* Without colour, each source has a texture. */
+/* Without colour, each part has a texture: the TLB's, then one for each enum mem_source. */
 static const char *fill_of(const struct canvas *canvas, const struct part *part)
 {
 	static const char *const marks[NR_MEM_SOURCES + 1] = { "T", " ", "=", "-", "+",
@@ -161,17 +161,17 @@ static const char *place_name(const struct place *place)
 static char *describe_span(const struct browser *browser, bool brief)
 {
 	const struct result *result = browser->result;
-	const char *prefix = !browser__is_live(browser) ? "" :
-			     browser->span == SPAN_ALL	? "all " :
-							  "last ";
+	const char *prefix = browser->span == SPAN_ALL ? "all " : "last ";
+	char samples[64] = "";
 
 	if (!result)
 		return xstrdup("");
-	return xasprintf("%s%s%s%s%s, %% of %s%s", prefix,
-			 text__duration(browser->profile->origin.duration_ns).text,
-			 brief ? "" : ": ",
-			 brief ? "" : text__grouped(result->selected.sums[SUM_SAMPLES]).text,
-			 brief ? "" : " samples", result__weight_title(result),
+	if (!brief)
+		snprintf(samples, sizeof(samples), ": %s samples",
+			 text__grouped(result->selected.sums[SUM_SAMPLES]).text);
+	return xasprintf("%s%s%s, %% of %s%s", browser__is_live(browser) ? prefix : "",
+			 text__duration(browser->profile->origin.duration_ns).text, samples,
+			 result__weight_title(result),
 			 result->view->children ? " with callees" : "");
 }
 

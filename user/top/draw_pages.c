@@ -140,10 +140,10 @@ static void print_sort_choices(struct screen *screen, FILE *out)
 	screen->page_cursor = MAX(MIN(screen->page_cursor, (long)fields.nr - 1), 0);
 	fputs("Sort by\n", out);
 	array__for_each(field, &fields) {
+		int part = field->breakdown ? DEFINITION_NUMERATOR : DEFINITION_HELP;
+
 		field__define(field, &definition);
-		fprintf(out, "  \t%-19s\t%s\n", field->name,
-			definition
-				.parts[field->breakdown ? DEFINITION_NUMERATOR : DEFINITION_HELP]);
+		fprintf(out, "  \t%-19s\t%s\n", field->name, definition.parts[part]);
 	}
 	array__free(&fields);
 }
@@ -173,12 +173,11 @@ static void draw_line(struct pen pen, char *line, bool selected)
 {
 	enum ink usual = *line == ' ' ? INK_PLAIN : INK_BOLD;
 
-	for (bool marked = false; line; marked = !marked)
-		pen__put_sentence(&pen,
-				  selected ? INK_SELECTED :
-				  marked   ? INK_ACCENT :
-					     usual,
-				  strsep(&line, "\t"));
+	for (bool marked = false; line; marked = !marked) {
+		enum ink ink = marked ? INK_ACCENT : usual;
+
+		pen__put_sentence(&pen, selected ? INK_SELECTED : ink, strsep(&line, "\t"));
+	}
 	pen__pad(&pen, selected ? INK_SELECTED : INK_PLAIN, pen.end);
 }
 

@@ -17,6 +17,7 @@ field_list screen__columns(const struct screen *screen)
 		return columns;
 	array__for_each(field, &result->plan.measures)
 		*array__push(&columns) = *field;
+	/* As in a report, names come last. */
 	for (int names = 0; names <= 1 && !screen->browser.annotation; names++) {
 		array__for_each(field, &result->plan.dimensions) {
 			if (field->column->is_name == names &&
@@ -59,13 +60,13 @@ static void add_trend_cell(const struct screen *screen, struct grid *grid, u64 i
 {
 	char text[4 * TREND_LENGTH] = "", *end = text;
 	u32 eighths[TREND_LENGTH];
+	bool fading;
 
 	trends__get(&screen->browser.trends, identity, eighths);
 	for (size_t i = 0; i < TREND_LENGTH; i++)
 		end = stpcpy(end, canvas__level(&screen->canvas, eighths[i]));
-	grid__add_cell(grid, text,
-		       eighths[TREND_LENGTH - 1] || eighths[TREND_LENGTH - 2] ? STYLE_PLAIN :
-										STYLE_DIM);
+	fading = !eighths[TREND_LENGTH - 1] && !eighths[TREND_LENGTH - 2];
+	grid__add_cell(grid, text, fading ? STYLE_DIM : STYLE_PLAIN);
 }
 
 /* A last row, never drawn, holds each column at the widest that it has been. */
@@ -154,6 +155,14 @@ static void screen__make_grid(struct screen *screen, struct grid *grid, int widt
 	unpin_columns(&plan->dimensions, &dimensions);
 }
 
+/* Unless reversed, names ascend and measures descend. */
+static const char *order_mark(const struct canvas *canvas, const struct field *field, bool reversed)
+{
+	bool ascends = field__is_dimension(field) != reversed;
+
+	return ascends ? canvas__glyph(canvas, "▲", "^") : canvas__glyph(canvas, "▼", "*");
+}
+
 static void screen__draw_heading(const struct screen *screen, const struct grid *grid,
 				 struct pen pen)
 {
@@ -168,15 +177,11 @@ static void screen__draw_heading(const struct screen *screen, const struct grid 
 		if (column->hidden)
 			continue;
 		pen__pad(&pen, INK_BAR, (int)column->start);
-		pen__pad(&pen, ink,
-			 (int)(column->start + column->width) - length * !column->left -
-				 (int)column->width * column->left);
+		if (!column->left)
+			pen__pad(&pen, ink, (int)(column->start + column->width) - length);
 		pen__printf(&pen, ink, "%.*s", length, column->heading);
 		if (field && !screen->browser.annotation && !strcmp(field->name, choices->order))
-			pen__put(&pen, ink,
-				 choices->reversed != field__is_dimension(field) ?
-					 canvas__glyph(pen.canvas, "▲", "^") :
-					 canvas__glyph(pen.canvas, "▼", "*"));
+			pen__put(&pen, ink, order_mark(pen.canvas, field, choices->reversed));
 	}
 	pen__pad(&pen, INK_BAR, pen.end);
 }
@@ -186,11 +191,9 @@ static void screen__draw_row(const struct screen *screen, const struct grid *gri
 {
 	const struct browser *browser = &screen->browser;
 	const struct grid_cell *cells = &grid->cells.items[row * grid->columns.nr];
-	size_t trend = browser__is_live(browser) && !browser->annotation ?
-			       browser->result->plan.measures.nr :
-			       SIZE_MAX;
-	bool fading = trend != SIZE_MAX && browser->span == SPAN_RECENT &&
-		      cells[trend].style == STYLE_DIM;
+	bool has_trend = browser__is_live(browser) && !browser->annotation;
+	size_t trend = has_trend ? browser->result->plan.measures.nr : SIZE_MAX;
+	bool fading = has_trend && browser->span == SPAN_RECENT && cells[trend].style == STYLE_DIM;
 	enum ink blank = selected ? INK_SELECTED : INK_PLAIN;
 
 	for (size_t i = 0; i < grid->columns.nr; i++) {
@@ -213,8 +216,9 @@ static const char *why_empty(const struct browser *browser)
 		return "Waiting for the first samples...";
 	if (!browser->result->samples.counted)
 		return "No samples in this time.";
-	return *browser__place(browser)->filter ? "No row matches. Esc drops the filter." :
-						  "No samples here in this time.";
+	if (*browser__place(browser)->filter)
+		return "No row matches. Esc drops the filter.";
+	return "No samples here in this time.";
 }
 
 static bool has_bands(const struct plan *plan)
@@ -264,21 +268,18 @@ static void screen__keep_column_in_sight(struct screen *screen)
 	field_list columns = screen__columns(screen);
 
 	if (columns.nr && !fields__find(&columns, screen->column))
-		snprintf(screen->column, sizeof(screen->column), "%s", columns.items[0].name);
+		SET_NAME(screen->column, columns.items[0].name);
 	array__free(&columns);
 }
 
 void screen__draw_table(struct screen *screen, struct area area)
 {
 	struct pen pen = canvas__pen(&screen->canvas, area, 0);
-	char *reason;
 
 	if (screen->browser.result) {
 		screen__keep_column_in_sight(screen);
 		screen__draw_rows(screen, area);
 		return;
 	}
-	reason = text__clean(screen->browser.error.message);
-	pen__put(&pen, INK_WARM, reason);
-	free(reason);
+	pen__put_sentence(&pen, INK_WARM, screen->browser.error.message);
 }

@@ -20,7 +20,7 @@ void code_lookup__exit(struct code_lookup *lookup)
 	lookup->profile = NULL;
 }
 
-bool code_lookup__apply(struct code_lookup *lookup, struct feed *feed, struct profile *profile,
+void code_lookup__apply(struct code_lookup *lookup, struct feed *feed, struct profile *profile,
 			u32 function)
 {
 	static const struct listing reading = { .missing = "Reading the code..." };
@@ -32,11 +32,11 @@ bool code_lookup__apply(struct code_lookup *lookup, struct feed *feed, struct pr
 	bool idle = !lookup->profile || lookup->errand.done;
 
 	if (listing && listing->instructions.nr)
-		return true;
+		return;
 	if (lookup->profile && idle && lookup->identity == identity) {
 		listing = profile__function(lookup->profile, lookup->function)->listing;
 		profile__set_listing(profile, function, listing ?: &absent);
-		return true;
+		return;
 	}
 	if (idle) {
 		code_lookup__exit(lookup);
@@ -47,7 +47,6 @@ bool code_lookup__apply(struct code_lookup *lookup, struct feed *feed, struct pr
 		feed__send(feed, &lookup->errand);
 	}
 	profile__set_listing(profile, function, &reading);
-	return false;
 }
 
 static void saving__run(struct errand *errand, struct symbols *symbols)
@@ -87,10 +86,12 @@ char *saving__collect(struct saving *saving)
 
 	if (!saving->profile || !saving->errand.done)
 		return NULL;
-	sentence = saving->err ? xasprintf("Not saved: %s", saving->error.message) :
-				 xasprintf("Saved %s of samples to %s.",
-					   text__duration(saving->profile->origin.duration_ns).text,
-					   saving->path);
+	if (saving->err)
+		sentence = xasprintf("Not saved: %s", saving->error.message);
+	else
+		sentence = xasprintf("Saved %s of samples to %s.",
+				     text__duration(saving->profile->origin.duration_ns).text,
+				     saving->path);
 	clean = text__clean(sentence);
 	free(sentence);
 	free(saving->path);

@@ -21,11 +21,8 @@ struct saving {
 	struct error error;
 };
 
-/*
- * Gives one of @profile's functions its listing or, until the feed has read that, one that says
- * so. Returns whether it has the real one.
- */
-bool code_lookup__apply(struct code_lookup *lookup, struct feed *feed, struct profile *profile,
+/* Gives one of @profile's functions its listing or, until the feed has read that, a stand-in. */
+void code_lookup__apply(struct code_lookup *lookup, struct feed *feed, struct profile *profile,
 			u32 function);
 void code_lookup__exit(struct code_lookup *lookup);
 

@@ -10,15 +10,6 @@
 #define DELETE 127
 #define CONTROL(letter) ((letter) - '@')
 #define FAR (INT_MAX / 2)
-#define SET_NAME(to, name) snprintf(to, sizeof(to), "%s", name)
-
-static void reshape_unless(struct screen *screen, const char *refusal)
-{
-	if (refusal)
-		screen__say(screen, "%s", refusal);
-	else
-		browser__reshape(&screen->browser);
-}
 
 static void move_rows(struct screen *screen, int rows)
 {
@@ -60,10 +51,10 @@ static void sort_by_column(struct screen *screen)
 
 	SET_NAME(choices->order, screen->column);
 	choices->reversed = false;
-	reshape_unless(screen,
-		       screen->browser.annotation ?
-			       "Instructions stay in address order; Tab goes to a hot one." :
-			       NULL);
+	if (screen->browser.annotation)
+		screen__say(screen, "Instructions stay in address order; Tab goes to a hot one.");
+	else
+		browser__reshape(&screen->browser);
 }
 
 static void move_sort(struct screen *screen, int step)
@@ -132,9 +123,12 @@ static void step_grouping(struct screen *screen, int step)
 
 static void after_new_columns(struct screen *screen, const char *refusal)
 {
-	if (!refusal)
-		SET_NAME(screen->column, screen->browser.choices.order);
-	reshape_unless(screen, refusal);
+	if (refusal) {
+		screen__say(screen, "%s", refusal);
+		return;
+	}
+	SET_NAME(screen->column, screen->browser.choices.order);
+	browser__reshape(&screen->browser);
 }
 
 static void step_set(struct screen *screen, int step)
@@ -276,6 +270,7 @@ static void edit_typed(struct screen *screen, int key)
 	size_t length = strlen(typed);
 
 	if (key == KEY_BACKSPACE || key == DELETE || key == CONTROL('H')) {
+		/* A character of UTF-8 goes whole. */
 		while (length && (typed[--length] & 0xc0) == 0x80)
 			;
 	} else if (key == CONTROL('U') || key == ESCAPE) {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The table of keys, which the bottom bar and the help read too. */
+/* The table of keys, which the help reads too. */
 #ifndef IBSPROF_TOP_KEYS_H
 #define IBSPROF_TOP_KEYS_H
 

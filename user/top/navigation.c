@@ -5,8 +5,9 @@
 
 const struct entry *browser__selected(const struct browser *browser)
 {
-	return browser->entries.nr ? &browser->entries.items[browser__place(browser)->cursor] :
-				     NULL;
+	if (!browser->entries.nr)
+		return NULL;
+	return &browser->entries.items[browser__place(browser)->cursor];
 }
 
 void browser__select(struct browser *browser, long index)

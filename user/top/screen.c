@@ -142,7 +142,7 @@ int top__run_screen(const struct top_config *config, struct error *error)
 	struct screen *screen = xcalloc(1, sizeof(*screen));
 	int outcome = browser__init(&screen->browser, config, error);
 
-	snprintf(screen->column, sizeof(screen->column), "%s", screen->browser.choices.order);
+	SET_NAME(screen->column, screen->browser.choices.order);
 	outcome = outcome ?: terminal__open(error);
 	outcome = outcome ?: screen__run(screen, error);
 	outcome = screen__finish(screen, outcome, error);

@@ -17,6 +17,13 @@ static const char *fetch_title(enum mem_source source, u32 features)
 	return source == MEM_L3 && !(features & FEATURE_ZEN4) ? "beyond L2" : titles[source];
 }
 
+static const char *source_title(const struct event *event, enum mem_source source)
+{
+	if (event->kind == EVENT_FETCH)
+		return fetch_title(source, event->features);
+	return source == MEM_MAB ? "in flight" : mem_source__title(source, event->features);
+}
+
 static enum mem_source fetch_source(union outcome is, u32 features)
 {
 	if (is.aborted)
@@ -40,8 +47,9 @@ static void add_group(const struct result *result, const struct group *group, bo
 	     at++) {
 		const struct row *row = profile__row(result->profile, at->row);
 		union outcome is = row->key.outcome;
-		struct part *part = &all[fetch ? fetch_source(is, event->features) :
-						 outcome__facet(is, FACET_MEM)];
+		u32 source =
+			fetch ? fetch_source(is, event->features) : outcome__facet(is, FACET_MEM);
+		struct part *part = &all[source];
 
 		if (!is.known || (fetch ? is.killed : is.op != OP_LOAD))
 			continue;
@@ -74,39 +82,48 @@ struct parts parts__of_sources(const struct result *result, const struct group *
 		add_group(result, &result->groups[i], true, all);
 	for (enum mem_source source = 0; source < NR_MEM_SOURCES; source++) {
 		all[source].ink = INK_SOURCE + source;
-		all[source].title = event->kind == EVENT_FETCH ?
-					    fetch_title(source, event->features) :
-				    source == MEM_MAB ? "in flight" :
-							mem_source__title(source, event->features);
+		all[source].title = source_title(event, source);
 		parts__add(&parts, all[source]);
 	}
 	return parts;
 }
 
+static struct parts latency_of_fetches(const struct result *result)
+{
+	struct parts parts = { 0 }, sources = parts__of_sources(result, NULL);
+
+	for (const struct part *at = sources.items; at < sources.items + sources.nr; at++)
+		parts__add(&parts, (struct part){ at->title, at->ink, at->cycles, 0 });
+	return parts;
+}
+
+static u64 cycles_of(const struct latency_share *shares, size_t nr, const char *name)
+{
+	for (size_t i = 0; i < nr; i++) {
+		if (!strcmp(shares[i].name, name))
+			return shares[i].cycles;
+	}
+	return 0;
+}
+
 struct parts parts__of_latency(const struct result *result)
 {
 	const char *const *names = column__find("mem", FOR_OP)->values;
+	const struct event *event = result->plan.event;
 	struct latency_share shares[MAX_LATENCY_SHARES];
-	struct parts parts = { 0 }, sources;
+	struct parts parts = { 0 };
 	size_t nr;
 
-	if (result->plan.event->kind == EVENT_FETCH) {
-		sources = parts__of_sources(result, NULL);
-		for (struct part *at = sources.items; at < sources.items + sources.nr; at++)
-			parts__add(&parts, (struct part){ at->title, at->ink, at->cycles, 0 });
-		return parts;
+	if (event->kind == EVENT_FETCH)
+		return latency_of_fetches(result);
+	nr = tally__latency_shares(&result->selected, event->features, shares);
+	for (enum mem_source source = 0; source < NR_MEM_SOURCES; source++) {
+		u64 cycles = cycles_of(shares, nr, names[source]);
+
+		parts__add(&parts, (struct part){ source_title(event, source), INK_SOURCE + source,
+						  cycles, 0 });
 	}
-	nr = tally__latency_shares(&result->selected, result->plan.event->features, shares);
-	for (int source = 0; source <= NR_MEM_SOURCES; source++) {
-		for (const struct latency_share *at = shares; at < shares + nr; at++) {
-			if (strcmp(at->name, names[source] ?: "tlb") != 0)
-				continue;
-			parts__add(&parts,
-				   (struct part){ source == MEM_MAB ? "in flight" : at->title,
-						  names[source] ? INK_SOURCE + source : INK_TLB,
-						  at->cycles, 0 });
-		}
-	}
+	parts__add(&parts, (struct part){ "TLB", INK_TLB, cycles_of(shares, nr, "tlb"), 0 });
 	return parts;
 }
 

@@ -75,10 +75,9 @@ static u32 *merge_cold_instructions(struct profile *profile)
 	least = least_precise_magnitude(profile, samples);
 	for (u32 id = 0; id < nr_locations; id++) {
 		u32 function = profile__location(profile, id)->function;
+		bool cold = magnitude_of(samples[id]) < least;
 
-		merged[id] = magnitude_of(samples[id]) >= least ?
-				     id :
-				     profile__intern_location(profile, function, 0);
+		merged[id] = cold ? profile__intern_location(profile, function, 0) : id;
 	}
 	free(samples);
 	return merged;

@@ -4,6 +4,8 @@
 
 #include <math.h>
 
+#define PEAK_EIGHTHS 5 /* a full cell would run into the row above */
+
 struct rate {
 	u64 identity;
 	double per_ns;
@@ -76,7 +78,6 @@ void trends__get(const struct trends *trends, u64 identity, u32 eighths[TREND_LE
 			rates[i] = ((struct rate *)table__at(table, number))->per_ns;
 		peak = MAX(peak, rates[i]);
 	}
-	/* Never a full cell, which would run into the row above. */
 	for (size_t i = 0; i < TREND_LENGTH; i++)
-		eighths[i] = rates[i] > 0 ? MAX(lround(5 * rates[i] / peak), 1) : 0;
+		eighths[i] = rates[i] > 0 ? MAX(lround(PEAK_EIGHTHS * rates[i] / peak), 1) : 0;
 }

@@ -19,7 +19,7 @@ struct trends {
 void trends__forget(struct trends *trends);
 void trends__update(struct trends *trends, const struct timeline *timeline, const struct view *view,
 		    const struct keys *keys);
-/* Oldest first, in eighths of the row's own peak. Only no weight at all gives 0. */
+/* Oldest first, in eighths of a cell, scaled to the row's own peak. Only no weight gives 0. */
 void trends__get(const struct trends *trends, u64 identity, u32 eighths[TREND_LENGTH]);
 
 #endif
