@@ -2,6 +2,7 @@
 """Long runs of serve, outside CI: make soak and make kills."""
 
 import os
+import shutil
 import statistics
 import time
 
@@ -10,37 +11,37 @@ from harness.service import GuestService, Service, kill_repeatedly, stored_sampl
 
 SECONDS = 60 * float(os.environ.get("SOAK_MINUTES", "20"))
 MB = 1 << 20
+CHURNED = "soak-job"
 
 
 def soak(service, churn):
-    """Churns and scrapes, and checks that memory and descriptors stay level."""
+    """Churns and scrapes. Returns the memory of each quarter, and whether it kept to the cap."""
     readings, end = [], time.monotonic() + SECONDS
-    earlier = service.metrics()
+    # SQLite keeps one descriptor from the first reading of the store for all later ones.
+    service.wait_for("ibsprof_store_writes_total", 1)
+    service.page("/?since=1h")
+    earlier, descriptors = service.metrics(), service.descriptors()
     while time.monotonic() < end:
-        churn()
+        churn(f"{CHURNED}{len(readings)}")
         service.page("/debug/pprof/ibs?seconds=3")
         if len(readings) % 10 == 0:
             service.page("/?since=1h")
         metrics = service.metrics()
         metrics.assert_follows(earlier)
-        readings.append((metrics("ibsprof_memory_bytes") / MB, metrics("process_open_fds")))
+        readings.append(metrics("ibsprof_memory_bytes") / MB)
         earlier = metrics
     size = len(readings) // 4
-    memory, descriptors = (
-        [statistics.median(column[start:start + size]) for start in range(0, 4 * size, size)]
-        for column in zip(*readings))
-    peak = max(reading[0] for reading in readings)
+    memory = [statistics.median(readings[at:at + size]) for at in range(0, 4 * size, size)]
     print(f"\n{len(readings)} rounds. Medians of each quarter: {[round(m, 1) for m in memory]} MB "
-          f"(peak {peak:.1f}), {descriptors} descriptors. "
-          f"CPU: {earlier('process_cpu_seconds_total'):.1f} s.")
-    return memory, descriptors, peak <= earlier("ibsprof_memory_limit_bytes") / MB
+          f"(peak {max(readings):.1f}). CPU: {earlier('process_cpu_seconds_total'):.1f} s.\n"
+          f"Descriptors at the start: {descriptors}. At the end: {service.descriptors()}.")
+    service.assert_no_descriptor_leaked(descriptors, CHURNED)
+    return memory, max(readings) <= earlier("ibsprof_memory_limit_bytes") / MB
 
 
-def assert_level(memory, descriptors, within_cap):
+def assert_level(memory, within_cap):
     assert within_cap
     assert memory[3] <= max(memory[:2]) + 2
-    # A binary stays open for a while after it ran, so this follows what else the machine does.
-    assert descriptors[3] <= max(descriptors[:2]) * 1.1
 
 
 def test_soak_on_modelled_ibs(guest):
@@ -50,8 +51,8 @@ def test_soak_on_modelled_ibs(guest):
     guest.pattern(load(), load(mem="l2", miss_lat=14), hz=50)
     rounds = []
 
-    def churn():
-        group = f"/sys/fs/cgroup/job{len(rounds)}"
+    def churn(name):
+        group = f"/sys/fs/cgroup/{name}"
         guest.run(f"/opt/busybox mkdir {group}; for i in 1 2 3; do (echo 0 >{group}/cgroup.procs; "
                   f"exec inject {records}); done; /opt/busybox rmdir {group}")
         rounds.append(group)
@@ -72,8 +73,13 @@ def test_soak_on_modelled_ibs(guest):
 @needs_root
 def test_soak_on_this_machine(tmp_path, spawn):
     """With the timer, and whatever else runs here."""
+
+    def churn(name):
+        program = shutil.copy(shutil.which("date"), tmp_path / name)
+        spawn("sh -c", f"for i in $(seq 30); do {program}; done; rm {program}").wait()
+
     with Service(tmp_path, "--store h.db --window 10s --max-overhead 0") as service:
-        levels = soak(service, lambda: spawn("sh -c", "for i in $(seq 30); do date; done").wait())
+        levels = soak(service, churn)
         last = service.wait_for(
             "ibsprof_store_writes_total", service.metrics()("ibsprof_store_writes_total") + 1)
         service.process.kill()

@@ -251,6 +251,22 @@ def test_a_blocked_store_stops_nothing_and_loses_nothing(tmp_path, burner):
 
 
 @needs_root
+def test_requests_and_ended_programs_leave_no_descriptor(tmp_path):
+    def churn(name):
+        run([shutil.copy(shutil.which("date"), tmp_path / name)])
+        service.page("/debug/pprof/ibs?seconds=0.1")
+        service.page("/?since=1h")
+
+    with Service(tmp_path, f"--store history.db --window 100ms {EXACT_RATE}") as service:
+        service.wait_for("ibsprof_store_writes_total", 2)
+        churn("churned")
+        before = service.descriptors()
+        for number in range(10):
+            churn(f"churned{number}")
+        service.assert_no_descriptor_leaked(before, f"{tmp_path}/churned")
+
+
+@needs_root
 def test_old_windows_go(tmp_path):
     with Service(tmp_path, "--store history.db --window 100ms --retention 1s") as service:
         service.wait_for("ibsprof_store_dropped_windows_total", 3)

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Runs ibsprof serve, on the host or in a guest, and reads what it answers and stores."""
 
+import collections
 import contextlib
 import http.client
 import json
@@ -67,7 +68,67 @@ class Answer(NamedTuple):
     body: bytes
 
 
+class Descriptors:
+    """What a service has open, by link and inode: its own, and the files that name samples."""
+
+    # Sockets, pipes and BPF objects, which have no path; the standard streams; the store.
+    OWN = re.compile(r"[^/].*|/dev/(null|console|tty.*|pts/.*)|.*\.db(-wal|-shm)?")
+    # docs/names.md: mapped files, parsed binaries, their debug files and JIT folders.
+    MOST_CACHED = 4 * 1024
+    # A mapped file is held for each way that it was told (by build id, or by inode with or without
+    # a generation), and once more when it is parsed.
+    MOST_COPIES = 4
+
+    def __init__(self, listing):
+        links, self.own, self.cached = {}, collections.Counter(), collections.Counter()
+        self.folders = 0
+        for kind, number, text in (line.split(" ", 2) for line in listing.splitlines()):
+            link = links.get(number)
+            if kind == "link":
+                links[number] = text
+            elif link is None:
+                continue
+            elif self.OWN.fullmatch(link):
+                self.own[re.sub(r":\[\d+\]", "", link)] += 1
+            elif kind == "d":
+                self.folders += 1
+            else:
+                self.cached[link, text] += 1
+
+    def __str__(self):
+        return (f"{self.own.total()} own, {self.cached.total()} for {len(self.cached)} binaries, "
+                f"{self.folders} folders")
+
+
 class BaseService:
+    def descriptors(self):
+        found = f"/proc/{self.process.pid}/fd -mindepth 1 -maxdepth 1 -printf"
+        return Descriptors(self.shell(
+            f"find {found} 'link %f %l\\n'; find -L {found} '%y %f %D:%i\\n'; true"))
+
+    def assert_no_descriptor_leaked(self, before, gone):
+        """
+        Its own are no more than before. The cached files follow whatever runs on the machine, so
+        their number proves little. But none is open many times, and of the ended copies of one
+        program, which have `gone` in their paths, only the one that was parsed is still open.
+        """
+
+        def excess():
+            now = self.descriptors()
+            ended = [key for key in now.cached.elements() if gone in key[0]]
+            return [
+                *(now.own - before.own).elements(),
+                *(key for key, copies in now.cached.items() if copies > now.MOST_COPIES),
+                *ended[1:],
+                *([str(now)] if now.cached.total() + now.folders > now.MOST_CACHED else []),
+            ]
+
+        # A connection takes a moment to close, and an ended process is kept for a few drains.
+        with contextlib.suppress(AssertionError):
+            wait_until(lambda: not excess(), timeout=60)
+            return
+        raise AssertionError(f"descriptors leaked: {excess()}")
+
     def metrics(self):
         return Metrics(self.page("/metrics").decode())
 
@@ -116,6 +177,9 @@ class Service(BaseService):
     def log(self):
         return self.log_path.read_text()
 
+    def shell(self, script):
+        return run("bash -c", script).stdout
+
     def get(self, path, method="GET", body=None, **headers):
         link = http.client.HTTPConnection(self.host.strip("[]"), self.port, timeout=TIMEOUT)
         with contextlib.closing(link):
@@ -137,6 +201,9 @@ class GuestService(BaseService):
 
     def log(self):
         return self.process.poll().stderr
+
+    def shell(self, script):
+        return self.guest.run(script).stdout
 
     def request(self, path):
         """A command that prints the page."""
