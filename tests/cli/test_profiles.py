@@ -91,7 +91,7 @@ def test_perf_data_is_converted_summed_and_compared(ibsprof, tmp_path):
     assert ibsprof.json("diff perf.data saved")["total"]["period"]["change"] == 0
     assert "--all-cgroups" in ibsprof("report -i perf.data --cgroup /a", status=1).stderr
     assert "--keep cgroup" in ibsprof("report -i saved --cgroup /a", status=1).stderr
-    assert "is none" in ibsprof("report -i perf.data --since 5m", status=2).stderr
+    assert "is not one" in ibsprof("report -i perf.data --since 5m", status=2).stderr
 
 
 @needs_root

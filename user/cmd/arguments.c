@@ -17,16 +17,17 @@ struct parser {
 	struct error *error;
 };
 
+/* By @name or else @letter. Another spelling gives the option that the help lists. */
 static const struct option_spec *find_option(const struct command *command, const char *name,
 					     char letter, struct suggestion *suggestion)
 {
 	for (size_t i = 0; i < MAX_OPTION_GROUPS && command->groups[i]; i++) {
-		const struct option_spec *main = NULL;
+		const struct option_spec *listed = NULL;
 
 		for (const struct option_spec *at = command->groups[i]->options; at->name; at++) {
-			main = at->help ? at : main;
+			listed = at->help ? at : listed;
 			if (name ? names_match(name, at->name) : at->letter == letter)
-				return main;
+				return listed;
 			if (suggestion)
 				suggestion__offer(suggestion, at->name);
 		}

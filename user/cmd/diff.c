@@ -11,7 +11,7 @@
 #define STATUS_ABOVE_LIMIT 3
 #define MAX_RUNS 200
 #define MAX_LIMIT_PERCENT 1e9
-/* For all runs together, though each gets a useful least. */
+/* Memory for all runs together, and the least that each one gets. */
 #define PROFILES_BYTES (512UL << 20)
 #define MIN_PROFILE_BYTES (8UL << 20)
 
@@ -86,8 +86,8 @@ static int parse_units(struct diff_request *request, const char *text, struct er
 		const char *second = cut + strspn(cut, ":;, ");
 
 		cut[cut > copy && cut[-1] == ',' ? -1 : 0] = '\0';
-		err = parse__positive("--per", copy, &request->units[SIDE_OLD], error) ?:
-			      parse__positive("--per", second, &request->units[SIDE_NEW], error);
+		err = parse__positive("--per", copy, &request->units[SIDE_OLD], error);
+		err = err ?: parse__positive("--per", second, &request->units[SIDE_NEW], error);
 	}
 	free(copy);
 	request->basis = BASIS_UNIT;
@@ -132,8 +132,8 @@ static int load_run(struct diff_input *run, const struct store_range *range,
 		source.live.mode = MODE_KERNEL;
 	*array__push(&source.input.paths) = run->name;
 	/* The query checks what the view needs, and diff then names the file that lacks it. */
-	err = source__open(&source, 0, view__needs(view) | view__wants(view), error) ?:
-		      source__run(&source, error);
+	err = source__open(&source, 0, view__wants(view), error);
+	err = err ?: source__run(&source, error);
 	run->profile = source.profile;
 	source.profile = NULL;
 	source__exit(&source);

@@ -122,7 +122,9 @@ static int read_any(int fd, const char *path, const struct store_range *range,
 			error, "'%s' is a terminal. Pipe a perf.data in, or name a file.", name);
 	if (size && (range->since_ns || range->until_ns))
 		return error__usage(
-			error, "--since and --until pick from a store, and '%s' is none.", name);
+			error,
+			"--since and --until pick from a store, and '%s' is not one. Leave them out.",
+			name);
 	return read_perf_data(fd, name, range, profile, symbols, error);
 }
 

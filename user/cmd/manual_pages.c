@@ -1,50 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Man pages, in roff. */
+/* What the man pages say. */
 #include <ctype.h>
-#include <stdarg.h>
 #include <string.h>
 #include "cmd/manual.h"
+#include "cmd/roff.h"
 #include "cmd/source.h"
 #include "cmd/view_options.h"
 #include "output/definitions.h"
-
-/* Backticks mark code in both the help and Markdown. */
-static void print_text(FILE *out, const char *text, size_t length)
-{
-	bool in_code = false;
-
-	fputs("\\&", out);
-	for (size_t i = 0; i < length; i++) {
-		if (text[i] == '`') {
-			in_code = !in_code;
-			fputs(in_code ? "\\fB" : "\\fR", out);
-		} else if (text[i] == '\\') {
-			fputs("\\e", out);
-		} else if (text[i] == '\'') {
-			fputs("\\(aq", out);
-		} else if (text[i] == '-') {
-			fputs("\\-", out);
-		} else {
-			fputc(text[i], out);
-		}
-	}
-	if (in_code)
-		fputs("\\fR", out);
-}
-
-static PRINTF_LIKE(2, 3) void print_line(FILE *out, const char *format, ...)
-{
-	va_list args;
-	char *text;
-
-	va_start(args, format);
-	if (vasprintf(&text, format, args) < 0)
-		out_of_memory();
-	va_end(args);
-	print_text(out, text, strlen(text));
-	fputc('\n', out);
-	free(text);
-}
 
 static void print_title(FILE *out, const char *name, const char *summary)
 {
@@ -61,9 +23,9 @@ static void print_option(FILE *out, const struct option_spec *option)
 	fputs(".TP\n", out);
 	if (option->letter)
 		fprintf(out, "\\fB\\-%c\\fR, ", option->letter);
-	print_line(out, "`--%s`%s%s", option->name, option->argument ? " " : "",
-		   option->argument ? option->argument : "");
-	print_line(out, "%s", option->help);
+	roff__print_line(out, "`--%s`%s%s", option->name, option->argument ? " " : "",
+			 option->argument ? option->argument : "");
+	roff__print_line(out, "%s", option->help);
 }
 
 static bool has_group(const struct command *command, const struct option_group *group)
@@ -107,85 +69,14 @@ static void print_columns(FILE *out)
 
 		field__define(&field, &is);
 		fputs(".TP\n", out);
-		print_line(out, "`%s` (%s; %s)", is.parts[DEFINITION_NAME],
-			   is.parts[DEFINITION_KIND], is.parts[DEFINITION_EVENTS]);
-		print_line(out, "%s", is.parts[DEFINITION_HELP]);
+		roff__print_line(out, "`%s` (%s; %s)", is.parts[DEFINITION_NAME],
+				 is.parts[DEFINITION_KIND], is.parts[DEFINITION_EVENTS]);
+		roff__print_line(out, "%s", is.parts[DEFINITION_HELP]);
 		for (int part = 0; part < NR_DEFINITION_PARTS; part++) {
 			if (!titles[part] || !*is.parts[part])
 				continue;
 			fputs(".br\n", out);
-			print_line(out, "%s: %s", titles[part], is.parts[part]);
-		}
-	}
-}
-
-/* The next cell of a Markdown table's row, without its spaces. NULL after the last. */
-static const char *next_cell(const char **row, int *length)
-{
-	const char *cell = *row + (**row == '|');
-
-	cell += strspn(cell, " ");
-	if (!*cell)
-		return NULL;
-	*row = cell + strcspn(cell, "|");
-	for (*length = (int)(*row - cell); *length && cell[*length - 1] == ' ';)
-		--*length;
-	return cell;
-}
-
-/* As a list, which fits any terminal. */
-static void print_table_row(FILE *out, const char *headings, const char *row)
-{
-	int heading_length = 0, length = 0;
-	const char *cell = next_cell(&row, &length);
-
-	if (!cell || (length && strspn(cell, "-:") == (size_t)length))
-		return;
-	next_cell(&headings, &heading_length);
-	fputs(".TP\n", out);
-	print_line(out, "%.*s", length, cell);
-	for (bool first = true; (cell = next_cell(&row, &length)); first = false) {
-		const char *heading = next_cell(&headings, &heading_length);
-
-		fputs(first ? "" : ".br\n", out);
-		print_line(out, "%.*s: %.*s", heading ? heading_length : 0, heading ? heading : "",
-			   length, cell);
-	}
-}
-
-static void print_markdown(FILE *out, const word_list *lines)
-{
-	bool fenced = false, new_paragraph = false, begun = false;
-	const char *headings = NULL;
-
-	array__for_each(at, lines) {
-		const char *line = *at, *text = line + strspn(line, "#* -");
-
-		if (!strncmp(line, "```", 3)) {
-			fenced = !fenced;
-		} else if (!*line) {
-			new_paragraph = begun;
-			headings = NULL;
-		} else if (*line == '|' && headings) {
-			print_table_row(out, headings, line);
-		} else if (*line == '|') {
-			headings = line;
-		} else if (fenced || !strncmp(line, "    ", 4)) {
-			fputs(new_paragraph ? ".IP\n" : ".br\n", out);
-			print_line(out, "%s", line + strspn(line, " "));
-		} else if (!strncmp(line, "- ", 2) || !strncmp(line, "* ", 2)) {
-			fputs(".IP \\(bu 2\n", out);
-			print_line(out, "%s", line + 2);
-		} else {
-			fputs(new_paragraph ? ".PP\n" : "", out);
-			if (*line == '#')
-				print_line(out, "`%s`", text);
-			else
-				print_line(out, "%s", line + strspn(line, " "));
-		}
-		if (*line && strncmp(line, "```", 3) != 0) {
-			begun = true;
-			new_paragraph = false;
+			roff__print_line(out, "%s: %s", titles[part], is.parts[part]);
 		}
 	}
 }
@@ -196,24 +87,27 @@ static void print_overview(FILE *out)
 
 	print_title(out, "ibsprof", "profile memory latency and misses with AMD IBS");
 	fputs(".SH SYNOPSIS\n", out);
-	print_line(out, "`ibsprof` COMMAND [OPTIONS]");
+	roff__print_line(out, "`ibsprof` COMMAND [OPTIONS]");
 	fputs(".br\n", out);
-	print_line(out, "`ibsprof --version`");
+	roff__print_line(out, "`ibsprof --version`");
 	fputs(".SH DESCRIPTION\n", out);
-	print_line(out, "ibsprof shows where loads were served and how long they waited, per "
-			"function and instruction, from AMD's Instruction Based Sampling. It "
-			"counts in the kernel, with eBPF, and writes no sample to a file. Without "
-			"IBS it samples with a timer. Sampling needs root, or CAP_BPF and "
-			"CAP_PERFMON; reading a file needs neither.");
+	roff__print_line(out,
+			 "ibsprof shows where loads were served and how long they waited, per "
+			 "function and instruction, from AMD's Instruction Based Sampling. It "
+			 "counts in the kernel, with eBPF, and writes no sample to a file. Without "
+			 "IBS it samples with a timer. Sampling needs root, or CAP_BPF and "
+			 "CAP_PERFMON; reading a file needs neither.");
 	fputs(".SH COMMANDS\n", out);
 	for (size_t i = 0; (command = commands__at(i)); i++) {
 		fputs(".TP\n", out);
-		print_line(out, "`ibsprof-%s`(1)", command->name);
-		print_line(out, "%s", command->summary);
+		roff__print_line(out, "`ibsprof-%s`(1)", command->name);
+		roff__print_line(out, "%s", command->summary);
 	}
 	fputs(".SH \"EXIT STATUS\"\n", out);
-	print_line(out, "0 on success, 1 for a failure and 2 for wrong usage. If a profiled "
-			"command fails, its report is still printed and the status is its own.");
+	roff__print_line(out,
+			 "0 on success, 1 for a failure and 2 for wrong usage. If a profiled "
+			 "command fails, its report is still printed and the status is its own. "
+			 "3 means that `diff --fail-above` found a regression.");
 }
 
 static void print_command(FILE *out, const struct command *command)
@@ -223,9 +117,9 @@ static void print_command(FILE *out, const struct command *command)
 	print_title(out, name, command->summary);
 	free(name);
 	fputs(".SH SYNOPSIS\n", out);
-	print_line(out, "`ibsprof %s` %s", command->name, command->usage);
+	roff__print_line(out, "`ibsprof %s` %s", command->name, command->usage);
 	fputs(".SH DESCRIPTION\n", out);
-	print_line(out, "%s", command->description ? command->description : command->summary);
+	roff__print_line(out, "%s", command->description ? command->description : command->summary);
 	print_options(out, command);
 	if (command == &columns_command)
 		print_columns(out);
@@ -233,7 +127,7 @@ static void print_command(FILE *out, const struct command *command)
 		return;
 	fputs(".SH EXAMPLES\n.nf\n", out);
 	for (const char *line = command->examples; *line; line += *line == '\n') {
-		print_line(out, "%.*s", (int)strcspn(line, "\n"), line);
+		roff__print_line(out, "%.*s", (int)strcspn(line, "\n"), line);
 		line += strcspn(line, "\n");
 	}
 	fputs(".fi\n", out);
@@ -247,9 +141,10 @@ void manual__print_page(const struct command *command, const word_list *overhead
 		print_overview(out);
 	if (!command || has_group(command, &sampling_options)) {
 		fputs(".SH OVERHEAD\n", out);
-		print_markdown(out, overhead);
+		roff__print_markdown(out, overhead);
 	}
 	fputs(".SH \"SEE ALSO\"\n", out);
-	print_line(out, "%s%s`perf-amd-ibs`(1), `perf-mem`(1)", command ? "`ibsprof`(1), " : "",
-		   command && has_group(command, &view_options) ? "`ibsprof-columns`(1), " : "");
+	roff__print_line(
+		out, "%s%s`perf-amd-ibs`(1), `perf-mem`(1)", command ? "`ibsprof`(1), " : "",
+		command && has_group(command, &view_options) ? "`ibsprof-columns`(1), " : "");
 }

@@ -11,9 +11,8 @@
 
 static int address_digits(const struct annotation *annotation)
 {
-	u64 last = annotation->lines.nr ?
-			   annotation->lines.items[annotation->lines.nr - 1].address :
-			   0;
+	size_t nr = annotation->lines.nr;
+	u64 last = nr ? annotation->lines.items[nr - 1].address : 0;
 
 	return snprintf(NULL, 0, "%llx", annotation__short_address(annotation, last));
 }

@@ -82,7 +82,7 @@ void field__define(const struct field *field, struct definition *out)
 			 *values ? ", " : "", *value);
 }
 
-static void print_text(const struct definition *definition, const struct presentation *how)
+static void print_paragraph(const struct definition *definition, const struct presentation *how)
 {
 	style__print(how->out, how->colour, STYLE_BOLD, definition->parts[DEFINITION_NAME]);
 	fprintf(how->out, " (%s; %s)\n    ", definition->parts[DEFINITION_KIND],
@@ -96,44 +96,61 @@ static void print_text(const struct definition *definition, const struct present
 	}
 }
 
-static json_t *definition_json(const struct definition *definition)
+static void print_text(const field_list *fields, const struct presentation *how)
 {
-	json_t *object = json_object();
+	struct definition definition;
+
+	array__for_each(field, fields) {
+		fputs(field == fields->items ? "" : "\n", how->out);
+		field__define(field, &definition);
+		print_paragraph(&definition, how);
+	}
+}
+
+static void print_json(const field_list *fields, const struct presentation *how)
+{
+	json_t *document = json_object(), *columns = json_array();
+	struct definition definition;
+
+	array__for_each(field, fields) {
+		json_t *object = json_object();
+
+		field__define(field, &definition);
+		for (int part = 0; part < NR_DEFINITION_PARTS; part++) {
+			const char *text = definition.parts[part];
+
+			json__set(object, part_names[part], json__text(*text ? text : NULL));
+		}
+		json__append(columns, object);
+	}
+	json__set(document, "columns", columns);
+	json__print(document, how);
+}
+
+static void print_csv(const field_list *fields, FILE *out)
+{
+	struct csv csv = { .out = out };
+	struct definition definition;
 
 	for (int part = 0; part < NR_DEFINITION_PARTS; part++)
-		json__set(object, part_names[part],
-			  json__text(*definition->parts[part] ? definition->parts[part] : NULL));
-	return object;
+		csv__text(&csv, part_names[part]);
+	csv__end_line(&csv);
+	array__for_each(field, fields) {
+		field__define(field, &definition);
+		for (int part = 0; part < NR_DEFINITION_PARTS; part++)
+			csv__text(&csv, definition.parts[part]);
+		csv__end_line(&csv);
+	}
 }
 
 void definitions__print(const field_list *fields, const struct presentation *how)
 {
-	json_t *document = json_object(), *columns = json_array();
-	struct csv csv = { .out = how->out };
-	struct definition definition;
-
-	json__set(document, "columns", columns);
-	for (int part = 0; how->format == FORMAT_CSV && part < NR_DEFINITION_PARTS; part++)
-		csv__text(&csv, part_names[part]);
-	array__for_each(field, fields) {
-		field__define(field, &definition);
-		if (how->format == FORMAT_JSON) {
-			json__append(columns, definition_json(&definition));
-		} else if (how->format == FORMAT_CSV) {
-			csv__end_line(&csv);
-			for (int part = 0; part < NR_DEFINITION_PARTS; part++)
-				csv__text(&csv, definition.parts[part]);
-		} else {
-			fputs(field == fields->items ? "" : "\n", how->out);
-			print_text(&definition, how);
-		}
-	}
-	if (how->format == FORMAT_CSV)
-		csv__end_line(&csv);
 	if (how->format == FORMAT_JSON)
-		json__print(document, how);
+		print_json(fields, how);
+	else if (how->format == FORMAT_CSV)
+		print_csv(fields, how->out);
 	else
-		json_decref(document);
+		print_text(fields, how);
 }
 
 static void print_markdown_row(const struct definition *definition, bool dimension, FILE *out)

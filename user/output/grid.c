@@ -40,7 +40,7 @@ void grid__add_format(struct grid *grid, enum style style, const char *format, .
 	cell->style = style;
 }
 
-size_t grid__nr_rows(const struct grid *grid)
+static size_t grid__nr_rows(const struct grid *grid)
 {
 	return grid->columns.nr ? grid->cells.nr / grid->columns.nr : 0;
 }
@@ -110,7 +110,7 @@ char *grid__band_line(const struct grid *grid)
 	return NULL;
 }
 
-char *grid__heading_line(const struct grid *grid)
+static char *grid__heading_line(const struct grid *grid)
 {
 	char *line = blank_line(grid);
 

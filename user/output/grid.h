@@ -48,13 +48,11 @@ void grid__add_column(struct grid *grid, struct grid_column column);
 struct grid_cell *grid__add_cell(struct grid *grid, const char *text, enum style style);
 PRINTF_LIKE(3, 4)
 void grid__add_format(struct grid *grid, enum style style, const char *format, ...);
-size_t grid__nr_rows(const struct grid *grid);
 
 /* Chooses each column's place. Returns the width used, above @width if nothing more can go. */
 size_t grid__fit(struct grid *grid, size_t width);
 /* After grid__fit(): these return text for the caller to free. The first is NULL without bands. */
 char *grid__band_line(const struct grid *grid);
-char *grid__heading_line(const struct grid *grid);
 /* A cell as shown: indented, shortened, and padded on the left if it is aligned to the right. */
 char *grid__cell_text(const struct grid *grid, size_t row, size_t column);
 

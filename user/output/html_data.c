@@ -2,7 +2,6 @@
 /* The HTML report's columns, rows and totals. */
 #include "output/html_data.h"
 
-#include <math.h>
 #include "query/summary.h"
 
 json_t *html__values(const struct result *result, const field_list *fields,
@@ -10,13 +9,8 @@ json_t *html__values(const struct result *result, const field_list *fields,
 {
 	json_t *values = json_array();
 
-	array__for_each(field, fields) {
-		long double value = result__value(result, field, tally);
-
-		json__append(values, field__is_sum(field) && !isnan(value) ?
-					     json__count((u64)value) :
-					     json__real((double)value));
-	}
+	array__for_each(field, fields)
+		json__append(values, json__measure(result, field, tally));
 	return values;
 }
 
@@ -46,11 +40,11 @@ static json_t *source_names(u32 features)
 static json_t *latency_shares(const struct result *result, const struct tally *tally)
 {
 	struct latency_share shares[MAX_LATENCY_SHARES];
-	size_t nr = result->plan.event->kind == EVENT_OP ?
-			    tally__latency_shares(tally, result->plan.event->features, shares) :
-			    0;
 	json_t *array = json_array();
+	size_t nr = 0;
 
+	if (result->plan.event->kind == EVENT_OP)
+		nr = tally__latency_shares(tally, result->plan.event->features, shares);
 	for (size_t i = 0; i < nr; i++)
 		json__append(array,
 			     json_pack("{s:s, s:s, s:o}", "name", shares[i].name, "title",

@@ -108,15 +108,20 @@ json_t *json__header(const struct result *result)
 	return header;
 }
 
+json_t *json__measure(const struct result *result, const struct field *field,
+		      const struct tally *tally)
+{
+	long double value = result__value(result, field, tally);
+
+	if (field__is_sum(field) && !isnan(value))
+		return json__count((u64)value);
+	return json__real((double)value);
+}
+
 void json__add_measures(json_t *row, const struct result *result, const struct tally *tally)
 {
-	array__for_each(field, &result->plan.measures) {
-		long double value = result__value(result, field, tally);
-
-		json__set(row, field->name,
-			  field__is_sum(field) && !isnan(value) ? json__count((u64)value) :
-								  json__real((double)value));
-	}
+	array__for_each(field, &result->plan.measures)
+		json__set(row, field->name, json__measure(result, field, tally));
 }
 
 void json__add_dimensions(json_t *row, const struct result *result, const struct group *group)

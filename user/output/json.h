@@ -18,6 +18,8 @@ json_t *json__real(double value);
 json_t *json__address(u64 address);
 json_t *json__label(const struct label *label);
 json_t *json__words(const word_list *words);
+json_t *json__measure(const struct result *result, const struct field *field,
+		      const struct tally *tally);
 
 /* All that stands beside the rows: event, weight, notices, samples and so on. */
 json_t *json__header(const struct result *result);

@@ -55,9 +55,9 @@ static const char *unit_of(const struct field *field, const struct event *event)
 		return "nanoseconds";
 	if (field->column->numerator == SUM_PERIOD)
 		return !strcmp(period_unit, "cycles") ? "cycles" : "count";
-	return field->column->numerator >= SUM_PERF_MEM && field->column->numerator < SUM_KNOWN ?
-		       "cycles" :
-		       "count";
+	if (field->column->numerator >= SUM_PERF_MEM && field->column->numerator < SUM_KNOWN)
+		return "cycles";
+	return "count";
 }
 
 static Pprof__Measure *describe_measure(struct message *message, const struct field *field)

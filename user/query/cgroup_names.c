@@ -32,8 +32,9 @@ static size_t without_suffix(const char *text, size_t length, const char *suffix
 {
 	size_t extra = strlen(suffix);
 
-	return length > extra && !memcmp(text + length - extra, suffix, extra) ? length - extra :
-										 length;
+	if (length > extra && !memcmp(text + length - extra, suffix, extra))
+		return length - extra;
+	return length;
 }
 
 static bool match_runtime(const struct runtime *runtime, const char *at, char *name, size_t size)

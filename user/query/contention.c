@@ -51,21 +51,23 @@ static struct line_entry *virtual_line(struct table *lines, const struct profile
 static struct line_entry *line_of(struct table *lines, const struct profile *profile,
 				  const struct row_key *key)
 {
-	u64 physical = profile__datum(profile, key->datum)->physical ?:
-			       virtual_line(lines, profile, key)->physical;
+	u64 physical = profile__datum(profile, key->datum)->physical;
 
-	return physical ? line_at(lines, physical, SPACE_PHYSICAL) :
-			  virtual_line(lines, profile, key);
+	if (!physical)
+		physical = virtual_line(lines, profile, key)->physical;
+	if (physical)
+		return line_at(lines, physical, SPACE_PHYSICAL);
+	return virtual_line(lines, profile, key);
 }
 
+/* The row, if it is of the result's event and has a data address. */
 static const struct row *placed_row(const struct result *result, u32 id)
 {
 	const struct row *row = profile__row(result->profile, id);
 
-	return row->key.event == result->plan.event_id &&
-			       profile__datum(result->profile, row->key.datum)->address ?
-		       row :
-		       NULL;
+	if (row->key.event != result->plan.event_id)
+		return NULL;
+	return profile__datum(result->profile, row->key.datum)->address ? row : NULL;
 }
 
 static void survey(struct table *lines, const struct result *result, u64 *unplaced)
@@ -151,9 +153,11 @@ static int worst_first(const void *left, const void *right)
 {
 	const struct contended_line *a = left, *b = right;
 
-	return COMPARE(b->rank, a->rank)			     ?:
-		       COMPARE(b->traffic.cycles, a->traffic.cycles) ?:
-		       COMPARE(a->group.members, b->group.members);
+	if (a->rank != b->rank)
+		return COMPARE(b->rank, a->rank);
+	if (a->traffic.cycles != b->traffic.cycles)
+		return COMPARE(b->traffic.cycles, a->traffic.cycles);
+	return COMPARE(a->group.members, b->group.members);
 }
 
 void contention__find(struct contention *contention, const struct result *result,

@@ -127,7 +127,7 @@ static u32 bucket_of_rank(const struct histogram *histogram, double rank)
 void estimate__add_percentile(struct estimate *estimate, const struct histogram *histogram)
 {
 	double value = (double)histogram__percentile(histogram, PERCENTILE), n = 0;
-	double part = PERCENTILE / 100.0, reach, low, high;
+	double part = PERCENTILE / 100.0, reach, low, high = INFINITY;
 
 	if (isnan(value))
 		return;
@@ -135,9 +135,8 @@ void estimate__add_percentile(struct estimate *estimate, const struct histogram 
 		n += (double)histogram->samples[bucket];
 	reach = PERCENTILE_DEVIATIONS * sqrt(n * part * (1 - part));
 	low = latency_bucket_floor(bucket_of_rank(histogram, n * part - reach));
-	high = n * part + reach >= n ? INFINITY :
-				       (double)latency_bucket_floor(
-					       bucket_of_rank(histogram, n * part + reach) + 1);
+	if (n * part + reach < n)
+		high = latency_bucket_floor(bucket_of_rank(histogram, n * part + reach) + 1);
 	estimate->percentile_variances +=
 		square(MAX(high - value, value - low) / PERCENTILE_DEVIATIONS);
 	add_value(estimate, value);
@@ -298,8 +297,8 @@ void estimates__compare(const struct estimate sides[NR_SIDES], const struct fiel
 	double variances[NR_SIDES], sampling, margin, total;
 	double samples = sides[SIDE_OLD].moments.samples + sides[SIDE_NEW].moments.samples;
 
-	*out = (struct comparison){ { old, new }, new - old, NAN, NAN,
-				    NAN,	  NAN,	     NAN, VERDICT_UNCLEAR };
+	*out = (struct comparison){ .values = { old, new }, .change = new - old };
+	out->low = out->high = out->change_pct = out->low_pct = out->high_pct = NAN;
 	if (isnan(out->change))
 		return;
 	for (int side = 0; side < NR_SIDES; side++)

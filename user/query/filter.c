@@ -6,7 +6,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
-struct verdict {
+struct sieve_entry {
 	u64 filter, key;
 	bool passes;
 };
@@ -116,7 +116,8 @@ static bool dimension_passes(const struct sieve *sieve, const struct column *col
 void sieve__init(struct sieve *sieve, const struct profile *profile, const struct view *view)
 {
 	*sieve = (struct sieve){ .profile = profile, .view = view };
-	table__init(&sieve->verdicts, offsetof(struct verdict, passes), sizeof(struct verdict));
+	table__init(&sieve->verdicts, offsetof(struct sieve_entry, passes),
+		    sizeof(struct sieve_entry));
 }
 
 void sieve__exit(struct sieve *sieve)
@@ -135,11 +136,11 @@ bool sieve__passes(struct sieve *sieve, const struct row_key *row)
 		u64 key[] = { i, column__key(column, sieve->profile, row) };
 		bool added;
 		u32 number = table__intern(&sieve->verdicts, key, &added);
-		struct verdict *verdict = table__at(&sieve->verdicts, number);
+		struct sieve_entry *entry = table__at(&sieve->verdicts, number);
 
 		if (added)
-			verdict->passes = dimension_passes(sieve, column, row);
-		if (!verdict->passes)
+			entry->passes = dimension_passes(sieve, column, row);
+		if (!entry->passes)
 			return false;
 	}
 	return true;

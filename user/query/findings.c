@@ -91,6 +91,14 @@ static bool find_remote_dram(const struct suspect *suspect, struct finding *out)
 	return true;
 }
 
+static const char *line_name(const struct profile *profile, const struct contended_line *line)
+{
+	const struct datum *datum = profile__datum(profile, line->key.datum);
+	const char *name = datum->symbol ?: row__data_name(profile, &line->key);
+
+	return name ?: datum->map ?: "unknown memory";
+}
+
 /* With data addresses, the line itself can be named and judged. */
 static bool find_named_line(const struct suspect *suspect, struct finding *out)
 {
@@ -105,20 +113,15 @@ static bool find_named_line(const struct suspect *suspect, struct finding *out)
 		loads = (struct evidence){ .samples = line->traffic.transfers,
 					   .cycles = line->traffic.cycles };
 	if (loads.samples && is_costly(suspect, &loads)) {
-		const struct datum *datum = profile__datum(profile, line->key.datum);
-		char *name = text__shorten(datum->symbol			       ?:
-						   row__data_name(profile, &line->key) ?:
-						   datum->map			       ?:
-						   "unknown memory",
-					   NAME_WIDTH);
+		char *name = text__shorten(line_name(profile, line), NAME_WIDTH);
+		bool both = line->verdict == SHARING_BOTH;
 
 		out->function = profile__function_at(profile, line->key.location);
 		out->samples = loads.samples;
 		out->cycles = loads.cycles;
 		out->cause =
 			xasprintf("A contended cache line in %s (%s)", name,
-				  line->verdict == SHARING_BOTH ? "false and true sharing" :
-								  sharing__name(line->verdict));
+				  both ? "false and true sharing" : sharing__name(line->verdict));
 		out->evidence =
 			latency_evidence(suspect, &loads, "loads from other cores' caches", "");
 		out->next = xasprintf("%s `ibsprof c2c` shows each access.",
@@ -156,6 +159,7 @@ static bool find_memory_loads(const struct suspect *suspect, struct finding *out
 	const struct evidence *loads = &suspect->own[SYMPTOM_MEMORY_LOAD];
 	double open = (double)loads->open_misses / (double)MAX(loads->open_miss_loads, 1);
 	bool dependent = open <= MAX_DEPENDENT_OPEN_MISSES;
+	const char *advice;
 	char more[64];
 
 	if (!is_costly(suspect, loads) || loads->open_miss_loads < MIN_EVIDENCE ||
@@ -169,12 +173,14 @@ static bool find_memory_loads(const struct suspect *suspect, struct finding *out
 	out->cause = xasprintf("%s in %s", dependent ? "Dependent misses" : "Overlapped streaming",
 			       suspect->name);
 	out->evidence = latency_evidence(suspect, loads, "loads from memory", more);
-	out->next = xasprintf(
-		"%s; `ibsprof annotate %s` shows the loads.",
-		dependent ?
-			"Each waits for the last: prefetch, interleave several lookups, or pack the data" :
-			"They overlap, so each costs less than its latency: move fewer bytes, or reuse them while cached",
-		suspect->argument);
+	if (dependent)
+		advice =
+			"Each waits for the last: prefetch, interleave several lookups, or pack the data";
+	else
+		advice =
+			"They overlap, so each costs less than its latency: move fewer bytes, or reuse them while cached";
+	out->next =
+		xasprintf("%s; `ibsprof annotate %s` shows the loads.", advice, suspect->argument);
 	return true;
 }
 
@@ -254,12 +260,16 @@ static void apply(const struct rule *rule, const struct result *result,
 	free(name);
 }
 
+static u64 cost_of(const struct finding *finding)
+{
+	return finding->cycles ?: finding->samples * BRANCH_MISS_CYCLES;
+}
+
 static int costliest_first(const void *left, const void *right)
 {
 	const struct finding *a = left, *b = right;
 
-	return COMPARE(b->cycles ?: b->samples * BRANCH_MISS_CYCLES, a->cycles ?: a->samples * BRANCH_MISS_CYCLES) ?:
-		       strcmp(a->kind, b->kind);
+	return COMPARE(cost_of(b), cost_of(a)) ?: strcmp(a->kind, b->kind);
 }
 
 static void drop_last(finding_list *findings)

@@ -166,6 +166,7 @@ static int compare_labels(const struct ordering *by, const struct candidate *a,
 	const struct profile *profile = by->result->profile;
 	struct row_key a_row, b_row;
 	struct label left, right;
+	u64 a_start, b_start;
 
 	for (size_t k = 0; k <= by->nr_keys; k++) {
 		const struct column *column = k < by->nr_keys ? by->keys[k].column : by->dso;
@@ -179,9 +180,9 @@ static int compare_labels(const struct ordering *by, const struct candidate *a,
 	}
 	a_row = member__key(profile, by->members[a->first]);
 	b_row = member__key(profile, by->members[b->first]);
-	return COMPARE(profile__function_at(profile, a_row.location)->start,
-		       profile__function_at(profile, b_row.location)->start) ?:
-		       COMPARE(a->first, b->first);
+	a_start = profile__function_at(profile, a_row.location)->start;
+	b_start = profile__function_at(profile, b_row.location)->start;
+	return COMPARE(a_start, b_start) ?: COMPARE(a->first, b->first);
 }
 
 static int compare_candidates(const void *left, const void *right, void *ordering)

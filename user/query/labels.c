@@ -46,7 +46,7 @@ static int rank_of(const struct label *label)
 
 int label__compare(const struct label *a, const struct label *b)
 {
-	return COMPARE(rank_of(a), rank_of(b))	     ?:
-		       COMPARE(a->number, b->number) ?:
-						       strcmp(a->text, b->text);
+	if (rank_of(a) != rank_of(b))
+		return COMPARE(rank_of(a), rank_of(b));
+	return COMPARE(a->number, b->number) ?: strcmp(a->text, b->text);
 }

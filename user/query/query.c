@@ -206,10 +206,10 @@ static struct row_key prevailing_key(const struct result *result, const struct g
 void result__label(const struct result *result, const struct group *group,
 		   const struct field *dimension, struct label *out)
 {
-	struct row_key key = dimension->carried && dimension->column->keep == KEEP_COMM ?
-				     prevailing_key(result, group, dimension->column) :
-				     result__sample_key(result, group);
+	struct row_key key = result__sample_key(result, group);
 
+	if (dimension->carried && dimension->column->keep == KEEP_COMM)
+		key = prevailing_key(result, group, dimension->column);
 	column__label(dimension->column, result->profile, &key, out);
 }
 

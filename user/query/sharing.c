@@ -98,10 +98,13 @@ static int by_offset(const void *left, const void *right)
 {
 	const struct line_access *a = left, *b = right;
 
-	return COMPARE(a->offset, b->offset)			     ?:
-		       COMPARE(b->traffic.cycles, a->traffic.cycles) ?:
-		       COMPARE(b->traffic.writes, a->traffic.writes) ?:
-		       COMPARE(a->key.location, b->key.location);
+	if (a->offset != b->offset)
+		return COMPARE(a->offset, b->offset);
+	if (a->traffic.cycles != b->traffic.cycles)
+		return COMPARE(b->traffic.cycles, a->traffic.cycles);
+	if (a->traffic.writes != b->traffic.writes)
+		return COMPARE(b->traffic.writes, a->traffic.writes);
+	return COMPARE(a->key.location, b->key.location);
 }
 
 static void list_accesses(struct contended_line *line, const struct profile *profile)
@@ -192,10 +195,8 @@ void contended_line__study(struct contended_line *line, const struct profile *pr
 	struct table threads;
 
 	list_accesses(line, profile);
-	array__for_each(access, &line->accesses) {
-		if (access == line->accesses.items)
-			line->key = access->key;
-	}
+	if (line->accesses.nr)
+		line->key = line->accesses.items[0].key;
 	table__init(&threads, sizeof(s64), sizeof(struct thread_bytes));
 	threads.seed = profile->serial;
 	for (u32 i = 0; i < line->group.nr_members; i++) {

@@ -12,8 +12,9 @@ const char *mem_source__title(enum mem_source source, u32 features)
 		"uncached",   "unknown",
 	};
 
-	return source == MEM_NEAR_CACHE && !(features & FEATURE_ZEN4) ? "L3 or other CCXs" :
-									titles[source];
+	if (source == MEM_NEAR_CACHE && !(features & FEATURE_ZEN4))
+		return "L3 or other CCXs";
+	return titles[source];
 }
 
 static int largest_first(const void *left, const void *right)
@@ -99,18 +100,17 @@ static void add_overflow_notice(struct result *result)
 {
 	const struct accounting *samples = &result->samples;
 	u64 folded = result->profile->folded;
+	const char *cause =
+		"The kernel's table had no room: raise --table-size, or sample less often with -c.";
+	const char *also = "";
 
+	if (folded >= samples->overflowed)
+		cause = "The profile reached its size limit: keep fewer dimensions, or collect for less time.";
+	else if (folded)
+		also = " The profile also reached its size limit.";
 	NOTICE(result, "%s samples (%.1f%%) are counted in [overflow], without a name. %s%s",
 	       text__grouped(samples->overflowed).text,
-	       100.0 * (double)samples->overflowed / (double)samples->counted,
-	       folded < samples->overflowed ?
-		       "The kernel's table had no room: raise --table-size, or sample less often with -c." :
-		       "",
-	       !folded ?
-		       "" :
-	       folded < samples->overflowed ?
-		       " The profile also reached its size limit." :
-		       "The profile reached its size limit: keep fewer dimensions, or collect for less time.");
+	       100.0 * (double)samples->overflowed / (double)samples->counted, cause, also);
 }
 
 void result__add_notices(struct result *result)

@@ -59,15 +59,14 @@ void symptoms__gather(struct symptoms *symptoms, const struct result *result)
 		const struct row *row = profile__row(profile, id);
 		u32 found = symptoms_of(row->key.outcome, result->plan.event->kind);
 		struct function_symptoms *function;
+		u64 function_id;
 
 		if (!found || row->key.event != result->plan.event_id ||
 		    !sieve__passes(&sieve, &row->key))
 			continue;
-		function = table__at(
-			&symptoms->functions,
-			table__intern(&symptoms->functions,
-				      &profile__location(profile, row->key.location)->function,
-				      NULL));
+		function_id = profile__location(profile, row->key.location)->function;
+		function = table__at(&symptoms->functions,
+				     table__intern(&symptoms->functions, &function_id, NULL));
 		add_evidence(function->of, found, row);
 		add_evidence(symptoms->all, found, row);
 	}
@@ -88,9 +87,10 @@ const struct function_symptoms *symptoms__worst(const struct symptoms *symptoms,
 	for (u32 i = 0; i < symptoms->functions.nr; i++) {
 		const struct function_symptoms *function = table__at(&symptoms->functions, i);
 		const struct evidence *its = &function->of[symptom];
+		int order =
+			COMPARE(its->cycles, most.cycles) ?: COMPARE(its->samples, most.samples);
 
-		if ((COMPARE(its->cycles, most.cycles) ?: COMPARE(its->samples, most.samples)) >
-		    0) {
+		if (order > 0) {
 			worst = function;
 			most = *its;
 		}

@@ -11,6 +11,7 @@ enum sum {
 	SUM_PERIOD,
 	SUM_WEIGHT,	 /* a copy of whatever the view weighs by */
 	SUM_SELF_WEIGHT, /* the same, without what callees add under --children */
+	/* From here to SUM_KNOWN, the unit is cycles. */
 	SUM_PERF_MEM,
 	SUM_LATENCY_CYCLES,
 	SUM_TLB_CYCLES,
