@@ -84,7 +84,6 @@ def test_bad_options_are_refused(ibsprof, tmp_path, options, complaint):
     ("/healthz", 200, "ok"), ("/", 200, "<!DOCTYPE html>"),
     ("/?since=1h&until=now&sort=dso,comm&weight=samples&cgroup=/", 200, "<!DOCTYPE html>"),
     ("/?since=3h&until=2h", 404, "no samples from that time"),
-    ("/?since=2200-01-01&until=2200-01-02", 404, "no samples from that time"),
     ("/?since=1m&until=5m", 400, "earlier"), ("/?since=soon", 400, "soon"),
     ("/?snice=5m", 400, "no parameter 'snice'"), ("/?sort=cacheline", 400, "not served"),
     ("/?event=fetch", 400, "fetch"), ("/?since=%1b[2J", 400, "\\x1b"),
@@ -95,6 +94,13 @@ def test_each_path_answers(service, path, status, content):
     answer = service.get(path)
     assert answer.status == status and content in answer.body.decode(), answer
     assert answer.content_type.startswith("text/html" if "html" in content else "text/plain")
+
+
+@needs_root
+def test_the_open_window_is_in_no_range_of_the_future(tmp_path):
+    with Service(tmp_path, "--window 1h") as service:
+        assert service.get("/?until=2200-01-02&since=1h").status == 200
+        assert service.get("/?until=2200-01-02&since=2200-01-01").status == 404
 
 
 @needs_root
