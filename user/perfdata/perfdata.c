@@ -281,8 +281,10 @@ static int finish(struct reader *reader)
 
 	if (err)
 		return err;
-	end_batch(reader);
+	combiner__flush(reader->combiner);
+	/* Before bounding, which makes @symbols forget which of the samples had no names. */
 	symbols__finish(recording->symbols, recording->profile);
+	profile__bound(recording->profile);
 	if (reader->late)
 		profile__notice(
 			recording->profile,

@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Reading a perf.data into a profile that is too small for it, which no option can ask for. */
+#include <stdio.h>
+#include "unit.h"
+#include "perfdata/format.h"
+#include "perfdata/perfdata.h"
+
+#define PID 7
+#define CODE 0x1000
+
+static void write_record(FILE *file, u32 type, const void *body, size_t size)
+{
+	struct perf_event_header header = { type, PERF_RECORD_MISC_USER, sizeof(header) + size };
+
+	fwrite(&header, sizeof(header), 1, file);
+	fwrite(body, size, 1, file);
+}
+
+/* In pipe mode, with a few samples in a file that does not exist. */
+static FILE *make_recording(void)
+{
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
+					.size = sizeof(attr),
+					.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID };
+	struct {
+		u32 pid, tid;
+		u64 start, length, offset;
+		char path[16];
+	} mapping = { PID, PID, CODE, CODE, 0, "/none/lost" };
+	FILE *file = tmpfile();
+
+	assert_non_null(file);
+	fwrite("PERFILE2\x10\0\0\0\0\0\0", 16, 1, file);
+	write_record(file, RECORD_ATTR, &attr, sizeof(attr));
+	write_record(file, PERF_RECORD_MMAP, &mapping, sizeof(mapping));
+	for (u64 i = 0; i < 5; i++)
+		write_record(file, PERF_RECORD_SAMPLE, (u64[]){ CODE + i, PID }, 2 * sizeof(u64));
+	fflush(file);
+	return file;
+}
+
+TEST(a_missing_binary_gets_its_notice_though_the_profile_shrinks)
+{
+	struct symbols *symbols = symbols__new(&(struct symbols_config){ 0 });
+	struct profile *profile = profile__new(KEEP_IP);
+	FILE *file = make_recording();
+	struct error error;
+	int told = 0;
+
+	profile->max_bytes = 1;
+	assert_int_equal(perfdata__read(fileno(file), "made", symbols, profile, &error), 0);
+	array__for_each(notice, &profile->notices)
+		told += !!strstr(*notice, "/none/lost");
+	assert_int_equal(told, 1);
+	fclose(file);
+	symbols__free(symbols);
+	profile__free(profile);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_missing_binary_gets_its_notice_though_the_profile_shrinks),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
