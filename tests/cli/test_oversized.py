@@ -3,9 +3,11 @@
 
 import os
 import random
+import re
 import shutil
 import sqlite3
 import struct
+from pathlib import Path
 
 import pytest
 
@@ -75,11 +77,14 @@ def fork(pid, time):
     return EVENT.other(7, struct.pack("<4iQ", pid, perf.PID, pid, perf.PID, time), time)
 
 
-def samples_by_function(capped, *records):
+def report_after_exec(capped, *records):
     """The records follow the start of the inject workload."""
     data = perf.as_pipe([EVENT], EVENT.exec(workload("inject")), *records)
-    report = capped("report -i - -s sym --format json", input=data).json()
-    return {row["sym"]: row["samples"] for row in report["rows"]}
+    return capped("report -i - -s sym --format json", input=data).json()
+
+
+def samples_by_function(capped, *records):
+    return {row["sym"]: row["samples"] for row in report_after_exec(capped, *records)["rows"]}
 
 
 def in_alpha(time, pid=perf.PID):
@@ -107,11 +112,28 @@ def test_half_a_million_processes_that_never_end(capped):
     assert samples_by_function(capped, *forks, in_alpha(20, pid=500000)) == {"alpha": 1}
 
 
+def exec_again(time, pid=perf.PID):
+    return EVENT.other(3, struct.pack("<ii", pid, pid) + perf.text("again"), time, 2 | 1 << 13)
+
+
 def test_samples_that_lag_behind_countless_execs(capped):
-    comm = struct.pack("<ii", perf.PID, perf.PID) + perf.text("again")
-    execs = 150000 * EVENT.other(3, comm, 20, 2 | 1 << 13) + 2 * perf.FINISHED_ROUND
     late = [EVENT.sample(0x1000 + address, 10) for address in range(100000)]
-    assert samples_by_function(capped, execs, *late) == {"[unknown]": 100000}
+    report = report_after_exec(capped, 150000 * exec_again(20), 2 * perf.FINISHED_ROUND, *late)
+    assert by(report, "sym")["[unknown]"]["samples"] == 100000
+    assert any("exec over 1,024" in notice for notice in report["notices"])
+
+
+def test_a_large_map_file_of_a_process_that_execs_on_and_on(capped):
+    pid = os.getpid()
+    generated = mapping(TERABYTE, 4096, 20, pid, "//anon") + EVENT.sample(TERABYTE, 20, pid=pid)
+    map_file = Path(f"/tmp/perf-{pid}.map")
+    try:
+        map_file.write_text(f"{TERABYTE:x} 10 generated\n" + 32000 * f"0 0 {'x' * 1000}\n")
+        report = report_after_exec(capped, 20000 * (exec_again(20, pid) + generated))
+    finally:
+        map_file.unlink()
+    assert by(report, "sym")["generated"]["samples"] and report["samples"]["counted"] == 20000
+    assert any("256 MB" in notice for notice in report["notices"])
 
 
 def test_a_profile_that_claims_terabytes_or_holds_a_huge_name(capped, tmp_path):
@@ -153,6 +175,58 @@ def test_a_binary_whose_sections_each_take_half_a_terabyte(capped, tmp_path):
     report = capped("report -i perf.data -s dso,srcline,type --format json").json()
     assert [(row["dso"], row["samples"]) for row in report["rows"]] == [("huge", 3)]
     assert any("huge" in notice for notice in report["notices"])
+
+
+def replace_section(program, name, contents):
+    """Appends the contents, and points the section's header at them."""
+    number = int(re.search(rf"\[ *(\d+)\] {name} ", run("readelf -SW", program).stdout)[1])
+    data = bytearray(program.read_bytes())
+    (table,) = struct.unpack_from("<Q", data, 40)
+    struct.pack_into("<QQ", data, table + 64 * number + 24, len(data), len(contents))
+    program.write_bytes(data + contents)
+
+
+def copy_of_inject(path, *objcopy_flags):
+    run("objcopy -R .note.gnu.build-id", *objcopy_flags, workload("inject"), path)
+    return path
+
+
+def test_two_binaries_that_do_not_fit_in_the_cache_together(capped, tmp_path):
+    alpha, records = int(workload("inject").address("alpha")), []
+    for pid in 1, 2:
+        program = copy_of_inject(tmp_path / f"large{pid}")
+        replace_section(program, ".strtab", bytes(70 << 20))
+        records.append(EVENT.exec(program, pid=pid))
+    records += [EVENT.sample(alpha + turn, pid=1 + turn % 2) for turn in range(5000)]
+    report = capped("report -i - --format json", input=perf.as_pipe([EVENT], *records)).json()
+    assert report["samples"]["counted"] == 5000
+    assert any("parsed again" in notice for notice in report["notices"])
+
+
+def test_an_eh_frame_that_alternates_between_two_huge_headers(capped, tmp_path):
+    body = bytes(4) + b"\1z" + b"S" * (4 << 20) + bytes(6)
+    header = struct.pack("<I", len(body)) + body
+    entries = [
+        struct.pack("<4I", 12, (2 - turn % 2) * len(header) + 16 * turn + 4, 0, 0)
+        for turn in range(200000)
+    ]
+    program = copy_of_inject(tmp_path / "stripped", "--strip-all")
+    replace_section(program, ".eh_frame", b"".join([header, header, *entries]))
+    recording(tmp_path, program, workload("inject").address("alpha"))
+    assert list(by(capped("report -i perf.data --format json").json(), "sym")) == ["[unknown]"]
+
+
+def test_sections_that_all_have_one_name_without_end(capped, tmp_path):
+    program = copy_of_inject(tmp_path / "many")
+    replace_section(program, ".shstrtab", b"x" * (4 << 20))
+    data = bytearray(program.read_bytes())
+    (table,), (count,) = struct.unpack_from("<Q", data, 40), struct.unpack_from("<H", data, 60)
+    headers = data[table : table + 64 * count] + (65000 - count) * data[table + 64 : table + 128]
+    struct.pack_into("<Q", data, 40, len(data))
+    struct.pack_into("<H", data, 60, 65000)
+    program.write_bytes(data + headers)
+    recording(tmp_path, program, workload("inject").address("alpha"))
+    assert "alpha" in capped("report -i perf.data -s sym,srcline").stdout
 
 
 def test_long_arguments(capped):

@@ -12,6 +12,8 @@
 #define RELOAD_BATCHES 10
 #define MAX_UNLOADED_BINARIES 4096
 #define MAX_FAILURES_PER_BATCH 4
+/* Binaries that do not fit in the cache together could otherwise be parsed for every sample. */
+#define MAX_BATCH_COST (2ULL << 30)
 
 static void free_binary(void *object)
 {
@@ -36,26 +38,50 @@ void binaries__exit(struct binaries *binaries)
 	registry__exit(&binaries->by_identity, free_binary);
 }
 
+static void note_use(struct binaries *binaries, struct binary *binary)
+{
+	binary->last_batch = binaries->batch;
+	binary->last_use = ++binaries->nr_uses;
+}
+
+static void charge(struct binaries *binaries, struct elf_file *file)
+{
+	if (!file)
+		return;
+	binaries->batch_cost += file->cost;
+	file->cost = 0;
+}
+
 static void unload(struct binaries *binaries, struct binary *binary)
 {
 	if (binary->file)
 		TAILQ_REMOVE(&binaries->loaded, binary, loaded);
+	charge(binaries, binary->file);
+	charge(binaries, binary->debug);
 	binary__unload(binary);
+}
+
+size_t binaries__bytes(const struct binaries *binaries)
+{
+	size_t bytes = 0;
+
+	for (struct binary *binary = TAILQ_FIRST(&binaries->loaded); binary;
+	     binary = TAILQ_NEXT(binary, loaded))
+		bytes += binary__bytes(binary);
+	return bytes;
 }
 
 /* Unloads those that were used longest ago, but never @wanted. */
 static void make_room(struct binaries *binaries, const struct binary *wanted)
 {
 	for (u32 budget = descriptor__budget();;) {
-		struct binary *binary, *oldest = NULL;
-		size_t bytes = 0, nr = 0;
+		size_t bytes = binaries__bytes(binaries), nr = 0;
+		struct binary *oldest = NULL;
 
-		TAILQ_FOREACH(binary, &binaries->loaded, loaded)
-		{
-			bytes += binary__bytes(binary);
+		for (struct binary *binary = TAILQ_FIRST(&binaries->loaded); binary;
+		     binary = TAILQ_NEXT(binary, loaded)) {
 			nr++;
-			if (binary != wanted &&
-			    (!oldest || binary->last_batch < oldest->last_batch))
+			if (binary != wanted && (!oldest || binary->last_use < oldest->last_use))
 				oldest = binary;
 		}
 		if (!oldest || (bytes <= binaries->max_bytes && nr <= budget))
@@ -84,6 +110,7 @@ void binaries__end_batch(struct binaries *binaries)
 {
 	make_room(binaries, NULL);
 	registry__sweep(&binaries->by_identity, drop_if_idle, binaries);
+	binaries->batch_cost = 0;
 	binaries->batch++;
 }
 
@@ -119,7 +146,7 @@ struct binary *binaries__get(struct binaries *binaries, enum binary_kind kind,
 		binary->mode = kind >= BINARY_KERNEL_CODE ? MODE_KERNEL : MODE_USER;
 		binary->name = xstrdup(name);
 	}
-	binary->last_batch = binaries->batch;
+	note_use(binaries, binary);
 	return binary;
 }
 
@@ -132,22 +159,28 @@ static bool is_better_copy(const struct binary *binary, struct elf_file *file)
 		return false;
 	if (!binary->file)
 		return true;
-	if (file->is_stand_in || file->damaged)
+	if (file->is_stand_in || file->damaged ||
+	    file_status__same_file(&file->status, &binary->file->status))
 		return false;
 	return binary->file->is_stand_in || binary->file->damaged ||
 	       (!binary->has_all_symbols && elf_file__section_of_type(file, SHT_SYMTAB, &section));
 }
 
-/* Takes over @file. */
-static struct binary *load(struct binaries *binaries, struct elf_file *file, const char *path,
-			   const char *name, int root)
+/* @path is NULL for the vDSO. */
+static struct binary *get_for(struct binaries *binaries, const struct elf_file *file,
+			      const char *path, const char *name)
 {
-	struct binary *binary = binaries__get(binaries, path ? BINARY_FILE : BINARY_VDSO,
-					      &file->build_id, elf_file__identity(file).text, name);
+	return binaries__get(binaries, path ? BINARY_FILE : BINARY_VDSO, &file->build_id,
+			     elf_file__identity(file).text, name);
+}
 
+/* Takes over @file. */
+static void load(struct binaries *binaries, struct binary *binary, struct elf_file *file,
+		 const char *path, int root)
+{
 	if (!is_better_copy(binary, file)) {
 		elf_file__close(file);
-		return binary;
+		return;
 	}
 	unload(binaries, binary);
 	free(binary->path);
@@ -155,8 +188,9 @@ static struct binary *load(struct binaries *binaries, struct elf_file *file, con
 	binary__load(binary, file, root);
 	binary->load_batch = binaries->batch;
 	TAILQ_INSERT_TAIL(&binaries->loaded, binary, loaded);
+	charge(binaries, binary->file);
+	charge(binaries, binary->debug);
 	make_room(binaries, binary);
-	return binary;
 }
 
 static struct binary *get_unreadable(struct binaries *binaries, const struct mapped_file *file,
@@ -189,38 +223,63 @@ static bool may_retry(const struct binaries *binaries, const struct files *files
 	return file->failures < MAX_FAILURES_PER_BATCH;
 }
 
+/* Whether @binary may not be parsed now. If it then lacks names, its problem says why. */
+static bool must_wait(const struct binaries *binaries, struct binary *binary)
+{
+	bool lacks_names = !binary->file && binary->mode == MODE_USER;
+
+	if (lacks_names && binaries->batch < binary->reload_batch) {
+		binary->problem = "its symbols do not fit beside the others; raise --max-memory";
+		return true;
+	}
+	if (binaries->batch_cost < MAX_BATCH_COST)
+		return false;
+	if (lacks_names)
+		binary->problem =
+			"too many large binaries had to be parsed, or parsed again, at once";
+	return true;
+}
+
 static struct binary *open_file(struct binaries *binaries, struct files *files,
 				struct mapped_file *file, const struct sighting *sighting)
 {
+	const char *problem, *path = file->kind == MAPPED_FILE ? file->path : NULL;
+	struct elf_file *found = files__open(files, file, sighting, &problem);
 	struct build_id build_id = files__build_id(files, file);
-	const char *problem;
-	struct elf_file *found = files__open(files, file, sighting, &problem) ?:
-					 debug_file__find_stand_in(&build_id);
 	struct binary *binary;
-	int root;
 
+	if (!found)
+		found = debug_file__find_stand_in(&build_id);
 	if (!found) {
 		file->failures++;
 		return get_unreadable(binaries, file, &build_id, problem);
 	}
-	root = files__open_root(files, sighting);
-	binary = load(binaries, found, file->kind == MAPPED_FILE ? file->path : NULL,
-		      mapped_file__name(file), root < 0 ? OUR_ROOT : root);
-	descriptor__close(&root);
+	binary = get_for(binaries, found, path, mapped_file__name(file));
+	if (path && !binary->path && binary->mode == MODE_USER)
+		binary->path = xstrdup(path);
+	if (must_wait(binaries, binary)) {
+		elf_file__close(found);
+	} else {
+		int root = files__open_root(files, sighting);
+
+		load(binaries, binary, found, path, root < 0 ? OUR_ROOT : root);
+		descriptor__close(&root);
+	}
 	binary->unchecked |= file->unchecked;
-	file->failures += !binary->file;
+	/* A user's file that claims the build id of the kernel or a module is never loaded. */
+	file->failures += binary->mode == MODE_KERNEL;
 	return binary;
 }
 
 struct binary *binaries__of_file(struct binaries *binaries, struct files *files,
 				 struct mapped_file *file, const struct sighting *sighting)
 {
-	if (file->binary && !file->binary->file && binaries->batch < file->binary->reload_batch)
-		file->binary->problem =
-			"its symbols do not fit beside the others; raise --max-memory";
-	else if (!file->binary || (!file->binary->file && may_retry(binaries, files, file)))
+	struct binary *known = file->binary;
+
+	if (!known ||
+	    (!known->file && may_retry(binaries, files, file) && !must_wait(binaries, known)))
 		mapped_file__bind(file, open_file(binaries, files, file, sighting));
-	file->binary->last_batch = binaries->batch;
+	note_use(binaries, file->binary);
 	return file->binary;
 }
 
@@ -234,8 +293,8 @@ static struct elf_file *open_dso(const struct dso *dso, const char *path)
 	elf_file__close(file);
 	if (!id.size)
 		return NULL;
-	return (path ? debug_file__find_copy(&id) : vdso__open_recorded(&id)) ?:
-		       debug_file__find_stand_in(&id);
+	file = path ? debug_file__find_copy(&id) : vdso__open_recorded(&id);
+	return file ?: debug_file__find_stand_in(&id);
 }
 
 struct binary *binaries__of_dso(struct binaries *binaries, const struct dso *dso)
@@ -247,8 +306,9 @@ struct binary *binaries__of_dso(struct binaries *binaries, const struct dso *dso
 
 		if (!file)
 			return NULL;
-		binary = load(binaries, file, dso->path, dso->name, OUR_ROOT);
+		binary = get_for(binaries, file, dso->path, dso->name);
+		load(binaries, binary, file, dso->path, OUR_ROOT);
 	}
-	binary->last_batch = binaries->batch;
+	note_use(binaries, binary);
 	return binary;
 }

@@ -10,13 +10,16 @@ struct binaries {
 	TAILQ_HEAD(, binary) loaded;
 	size_t max_bytes;
 	bool rations_reloads; /* rather no names for a while than parsing the same files on and on */
-	u64 batch;
+	u64 batch, nr_uses;
+	u64 batch_cost; /* the bytes that were read to parse binaries in this batch */
 };
 
 void binaries__init(struct binaries *binaries, size_t max_bytes);
 void binaries__exit(struct binaries *binaries);
 /* Closes and forgets what has long been out of use. */
 void binaries__end_batch(struct binaries *binaries);
+/* What the loaded ones take. */
+size_t binaries__bytes(const struct binaries *binaries);
 
 struct binary *binaries__find(const struct binaries *binaries, const char *identity);
 /* The binary with that build id or, if its size is 0, with the identity @fallback. */

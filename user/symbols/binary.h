@@ -65,6 +65,7 @@ struct binary {
 	char *downloaded_path;
 	u32 users;
 	u64 last_batch;		      /* in which it was used */
+	u64 last_use;		      /* orders the uses of all binaries */
 	u64 load_batch, reload_batch; /* when it was loaded, and when it may be again */
 	TAILQ_ENTRY(binary) loaded;
 };

@@ -6,12 +6,7 @@
 
 size_t symbols__cached_bytes(const struct symbols *symbols)
 {
-	size_t bytes = 0;
-
-	for (const struct binary *binary = TAILQ_FIRST(&symbols->binaries.loaded); binary;
-	     binary = TAILQ_NEXT(binary, loaded))
-		bytes += binary__bytes(binary);
-	return bytes;
+	return binaries__bytes(&symbols->binaries);
 }
 
 void symbols__limit_cache(struct symbols *symbols, size_t max_bytes)

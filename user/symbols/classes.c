@@ -3,7 +3,6 @@
 #include "symbols/classes.h"
 
 #include <dwarf.h>
-#include <string.h>
 
 #define MAX_CLASSES (4U << 20)
 
@@ -51,7 +50,7 @@ u64 classes__enter(struct classes *classes, Dwarf_Die *die, u64 scope)
 	/* A definition with a specification stands outside the scope that it belongs to. */
 	if (scope == SCOPE_LOCAL || !name || dwarf_hasattr(die, DW_AT_specification))
 		return SCOPE_LOCAL;
-	scope = hash__bytes(name, strlen(name), scope);
+	scope = hash_dwarf_name(name, scope);
 	if (!is_class || classes->declarations.nr + classes->definitions.nr >= MAX_CLASSES)
 		return scope;
 	if (dwarf_hasattr(die, DW_AT_declaration)) {

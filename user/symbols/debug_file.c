@@ -52,8 +52,9 @@ static struct elf_file *try_path(int root, char *path, const struct build_id *id
 
 struct elf_file *debug_file__find_copy(const struct build_id *id)
 {
-	return try_path(OUR_ROOT, debug_file__cached_path(id, "elf"), id) ?:
-		       try_path(OUR_ROOT, debug_file__cached_path(id, "vdso"), id);
+	struct elf_file *file = try_path(OUR_ROOT, debug_file__cached_path(id, "elf"), id);
+
+	return file ?: try_path(OUR_ROOT, debug_file__cached_path(id, "vdso"), id);
 }
 
 struct elf_file *debug_file__find_by_build_id(int root, const struct build_id *id)
@@ -99,11 +100,11 @@ static bool has_checksum(struct elf_file *file, u32 expected)
 static bool is_linked_file(struct elf_file *binary, struct elf_file *file, u32 crc)
 {
 	/* The link often has the binary's own name, meant for another folder. */
-	if (file->status.st_ino == binary->status.st_ino &&
-	    file->status.st_dev == binary->status.st_dev)
+	if (file_status__same_file(&file->status, &binary->status))
 		return false;
 	if (binary->build_id.size)
 		return build_id__equal(&binary->build_id, &file->build_id);
+	binary->cost += MIN(file->status.st_size, MAX_CHECKSUMMED_BYTES);
 	return has_checksum(file, crc);
 }
 
@@ -135,7 +136,7 @@ struct elf_file *debug_file__find_by_link(int root, struct elf_file *binary, con
 	return NULL;
 }
 
-static bool unpack_xz(const u8 *packed, size_t size, int fd)
+static bool unpack_xz(const u8 *packed, size_t size, int fd, u64 *cost)
 {
 	lzma_stream stream = { .next_in = packed, .avail_in = size };
 	lzma_ret status = lzma_stream_decoder(&stream, MAX_XZ_MEMORY, 0);
@@ -148,6 +149,7 @@ static bool unpack_xz(const u8 *packed, size_t size, int fd)
 		if (write(fd, chunk, stream.next_out - chunk) != stream.next_out - chunk)
 			status = LZMA_MEM_ERROR;
 	}
+	*cost += stream.total_out;
 	lzma_end(&stream);
 	return status == LZMA_STREAM_END;
 }
@@ -163,7 +165,7 @@ struct elf_file *debug_file__unpack_embedded(struct elf_file *binary)
 		return NULL;
 	packed = elf_file__read_section(binary, &section);
 	fd = descriptor__from_bytes("", 0);
-	if (!packed || !unpack_xz(packed, section.sh_size, fd))
+	if (!packed || !unpack_xz(packed, section.sh_size, fd, &binary->cost))
 		descriptor__close(&fd);
 	free(packed);
 	file = elf_file__open(fd);

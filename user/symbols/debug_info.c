@@ -7,6 +7,7 @@
 #include "symbols/types.h"
 
 #define MAX_EXTENTS (4U << 20)
+#define MAX_INDEXED_RANGES (8U << 20)
 /* A search of every unit for a variable or a class stops here: about a second's work. */
 #define MAX_ENTRIES_SEARCHED (8U << 20)
 
@@ -32,15 +33,23 @@ static const struct extent *extents__floor(const extent_list *extents, u64 addre
 	return low ? &extents->items[low - 1] : NULL;
 }
 
-void debug_info__add_ranges(const struct debug_info *info, Dwarf_Die *die, extent_list *ranges)
+size_t debug_info__add_ranges(const struct debug_info *info, Dwarf_Die *die, extent_list *ranges)
 {
 	Dwarf_Addr base, start, end;
+	size_t nr = 0;
 
 	for (ptrdiff_t at = 0;
-	     ranges->nr < MAX_EXTENTS && (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
+	     nr < MAX_EXTENTS && (at = dwarf_ranges(die, at, &base, &start, &end)) > 0; nr++) {
 		if (start < end && (start > 1 || info->file->relocatable))
 			*array__push(ranges) = (struct extent){ start, end, *die, 0 };
 	}
+	return nr;
+}
+
+static void index_ranges(struct debug_info *info, Dwarf_Die *die, extent_list *index)
+{
+	if (info->nr_ranges_indexed < MAX_INDEXED_RANGES)
+		info->nr_ranges_indexed += debug_info__add_ranges(info, die, index);
 }
 
 /* From the units' own ranges, since clang writes no .debug_aranges. */
@@ -56,7 +65,7 @@ static void index_units(struct debug_info *info)
 
 		if (type != DW_UT_compile && type != DW_UT_skeleton)
 			continue;
-		debug_info__add_ranges(info, &die, &info->code);
+		index_ranges(info, &die, &info->code);
 		for (size_t i = first; i < info->code.nr; i++)
 			info->code.items[i].unit = info->units.nr;
 		array__push(&info->units)->die = die;
@@ -70,6 +79,7 @@ static void close_file(struct debug_info *info)
 		array__free(&unit->functions);
 		array__free(&unit->variables);
 		array__free(&unit->declarations);
+		array__free(&unit->declared);
 	}
 	array__free(&info->units);
 	array__free(&info->code);
@@ -99,15 +109,16 @@ static void read_kernel_variables(struct binary *binary)
 static struct debug_info *open_info(struct binary *binary)
 {
 	struct debug_info *info = xcalloc(1, sizeof(*info));
+	bool is_module = binary->kind == BINARY_MODULE;
 
 	info->binary = binary;
 	info->problem = "has no DWARF: build it with -g, or install its debug package";
 	types__init(&info->types);
 	classes__init(&info->classes);
 	if (elf_file__has_dwarf(binary->file))
-		info->file = dwarf_file__open(binary->file, &info->problem);
+		info->file = dwarf_file__open(binary->file, is_module, &info->problem);
 	else if (binary__debug_elf(binary) && elf_file__has_dwarf(binary->debug))
-		info->file = dwarf_file__open(binary->debug, &info->problem);
+		info->file = dwarf_file__open(binary->debug, is_module, &info->problem);
 	if (info->file) {
 		index_units(info);
 		read_kernel_variables(binary);
@@ -171,7 +182,7 @@ static void index_children(struct debug_info *info, struct unit *unit, Dwarf_Die
 
 		info->nr_entries_read++;
 		if (tag == DW_TAG_subprogram)
-			debug_info__add_ranges(info, &child, &unit->functions);
+			index_ranges(info, &child, &unit->functions);
 		if (tag == DW_TAG_variable && unit->variables.nr < MAX_EXTENTS)
 			index_variable(unit, &child);
 		/* C's structs, which are at the top and have no scope, hold nothing of interest. */
@@ -221,28 +232,46 @@ bool debug_info__function_at(struct debug_info *info, u64 address, Dwarf_Die *fu
 	return true;
 }
 
-static bool find_definition(const extent_list *variables, u64 start, struct extent *out)
+static bool find_starting_at(const extent_list *extents, u64 start, struct extent *out)
 {
-	const struct extent *found = extents__floor(variables, start);
+	const struct extent *found = extents__floor(extents, start);
 
 	if (found && found->start == start)
 		*out = *found;
 	return found && found->start == start;
 }
 
-static bool find_declaration(const struct unit *unit, struct found_symbol found, struct extent *out)
+static const char *symbol_name_of(Dwarf_Die *die)
 {
+	const char *name = die__text(die, DW_AT_linkage_name) ?: die__text(die, DW_AT_name);
+
+	return name ?: "";
+}
+
+static void index_declarations(struct unit *unit)
+{
+	array__for_each(die, &unit->declarations) {
+		*array__push(&unit->declared) =
+			(struct extent){ .start = hash_dwarf_name(symbol_name_of(die), 0),
+					 .die = *die };
+	}
+	array__free(&unit->declarations);
+	array__sort(&unit->declared, extent__compare);
+}
+
+static bool find_declaration(struct unit *unit, struct found_symbol found, struct extent *out)
+{
+	const char *name;
+
 	if (found.symbol->name == NAMELESS)
 		return false;
-	array__for_each(die, &unit->declarations) {
-		const char *name = die__text(die, DW_AT_linkage_name) ?: die__text(die, DW_AT_name);
-
-		if (name && !strcmp(name, found.table->strings.items + found.symbol->name)) {
-			*out = (struct extent){ .start = found.symbol->start, .die = *die };
-			return true;
-		}
-	}
-	return false;
+	if (unit->declarations.nr)
+		index_declarations(unit);
+	name = found.table->strings.items + found.symbol->name;
+	if (!find_starting_at(&unit->declared, hash_dwarf_name(name, 0), out))
+		return false;
+	out->start = found.symbol->start;
+	return !strcmp(symbol_name_of(&out->die), name);
 }
 
 static void search_all_units(struct debug_info *info)
@@ -269,11 +298,11 @@ bool debug_info__variable_at(struct debug_info *info, struct unit *near, u64 add
 	if (!found.symbol || !info->file || info->file->relocatable)
 		return false;
 	near = indexed(info, near);
-	if (near && (find_definition(&near->variables, found.symbol->start, variable) ||
+	if (near && (find_starting_at(&near->variables, found.symbol->start, variable) ||
 		     find_declaration(near, found, variable)))
 		return true;
 	search_all_units(info);
-	return find_definition(&info->variables, found.symbol->start, variable);
+	return find_starting_at(&info->variables, found.symbol->start, variable);
 }
 
 bool debug_info__define_class(struct debug_info *info, Dwarf_Die *die)

@@ -21,7 +21,9 @@ struct unit {
 	Dwarf_Die die; /* has the line table; a skeleton if the rest is in a .dwo file */
 	bool indexed;
 	extent_list functions, variables;
-	ARRAY(Dwarf_Die) declarations; /* of variables that other units define */
+	/* Of variables that other units define; from the first search on, by their names' hashes. */
+	ARRAY(Dwarf_Die) declarations;
+	extent_list declared;
 };
 
 struct debug_info {
@@ -32,7 +34,7 @@ struct debug_info {
 	extent_list code;
 	extent_list variables; /* of the first @nr_searched units */
 	size_t nr_searched;
-	u64 nr_entries_read;
+	u64 nr_entries_read, nr_ranges_indexed;
 	struct classes classes;
 	struct table types; /* types.c's */
 };
@@ -47,8 +49,11 @@ bool debug_info__variable_at(struct debug_info *info, struct unit *near, u64 add
 			     struct extent *variable);
 /* Moves a class that is only declared to its definition in another unit. */
 bool debug_info__define_class(struct debug_info *info, Dwarf_Die *die);
-/* Appends the code ranges of @die, but for those that the linker discarded. */
-void debug_info__add_ranges(const struct debug_info *info, Dwarf_Die *die, extent_list *ranges);
+/*
+ * Appends the code ranges of @die, but for those that the linker discarded. Returns how many it
+ * read, for the caller to bound: any number of entries may share one long list.
+ */
+size_t debug_info__add_ranges(const struct debug_info *info, Dwarf_Die *die, extent_list *ranges);
 int extent__compare(const void *a, const void *b);
 
 #endif

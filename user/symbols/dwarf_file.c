@@ -11,6 +11,7 @@
 
 /* A module's addresses are offsets into .text, so its other sections go far from that. */
 #define SECTION_SPACING (1ULL << 40)
+#define MAX_SECTION_NAME 4096
 
 const char *die__text(Dwarf_Die *die, unsigned int attribute)
 {
@@ -32,6 +33,11 @@ bool die__follow(Dwarf_Die *die, unsigned int attribute, Dwarf_Die *out)
 	Dwarf_Attribute found;
 
 	return dwarf_formref_die(dwarf_attr_integrate(die, attribute, &found), out);
+}
+
+u64 hash_dwarf_name(const char *name, u64 seed)
+{
+	return hash__bytes(name, strnlen(name, MAX_NAME_BYTES), seed);
 }
 
 bool elf_file__has_dwarf(struct elf_file *file)
@@ -63,6 +69,21 @@ static u64 unpacked_size(struct elf_file *file, const char *name, const GElf_Shd
 		return file->is_32bit ? header[0] >> 32 : header[1];
 	memcpy(&size, (char *)header + 4, sizeof(size));
 	return __builtin_bswap64(size);
+}
+
+/* libdw reads each to its end, and all of them may be one name of megabytes. */
+static bool has_short_section_names(struct elf_file *file)
+{
+	GElf_Shdr section;
+
+	if (!elf_file__has_section_names(file))
+		return false;
+	for (size_t i = 1; elf_getscn(file->elf, i); i++) {
+		if (strnlen(section_name(file->elf, i, &section), MAX_SECTION_NAME) ==
+		    MAX_SECTION_NAME)
+			return false;
+	}
+	return true;
 }
 
 /* Adds up the debug sections as stored and as unpacked. False if they are too large. */
@@ -131,13 +152,15 @@ static bool can_be_mapped(const struct stat *status)
 	       !(status->st_mode & (S_IWGRP | S_IWOTH));
 }
 
-static struct dwarf_file *open_alone(struct elf_file *file, const char **problem)
+static struct dwarf_file *open_alone(struct elf_file *file, bool relocatable, const char **problem)
 {
 	struct dwarf_file *dwarf;
 	bool mapped = can_be_mapped(&file->status);
 	u64 stored = 0, unpacked = 0;
-	GElf_Ehdr header;
 
+	*problem = "has damaged section names";
+	if (!has_short_section_names(file))
+		return NULL;
 	*problem = "has more than 4 GiB of DWARF";
 	if (!measure(file, &stored, &unpacked))
 		return NULL;
@@ -149,8 +172,8 @@ static struct dwarf_file *open_alone(struct elf_file *file, const char **problem
 	if (dwarf_file__is_intact(dwarf))
 		dwarf->elf =
 			elf_begin(file->fd, mapped ? ELF_C_READ_MMAP_PRIVATE : ELF_C_READ, NULL);
-	dwarf->relocatable = gelf_getehdr(dwarf->elf, &header) && header.e_type == ET_REL;
-	if (dwarf->relocatable)
+	dwarf->relocatable = relocatable;
+	if (dwarf->elf && relocatable)
 		relocate(dwarf->elf);
 	if (dwarf->elf)
 		dwarf->dwarf = dwarf_begin_elf(dwarf->elf, DWARF_C_READ, NULL);
@@ -188,15 +211,23 @@ static bool needs_shared_file(const struct dwarf_file *dwarf)
 	return dwelf_dwarf_gnu_debugaltlink(dwarf->dwarf, &name, &id) != 0;
 }
 
-struct dwarf_file *dwarf_file__open(struct elf_file *file, const char **problem)
+struct dwarf_file *dwarf_file__open(struct elf_file *file, bool is_module, const char **problem)
 {
-	struct dwarf_file *dwarf = open_alone(file, problem);
+	GElf_Ehdr header;
+	bool relocatable = gelf_getehdr(file->elf, &header) && header.e_type == ET_REL;
+	struct dwarf_file *dwarf;
 	struct elf_file *shared;
 
+	/* Relocating reads sections that were not measured, and any user can map an object file. */
+	if (relocatable && !is_module) {
+		*problem = "is an object file that was never linked";
+		return NULL;
+	}
+	dwarf = open_alone(file, relocatable, problem);
 	if (!dwarf || !needs_shared_file(dwarf))
 		return dwarf;
 	shared = find_shared_file(dwarf);
-	dwarf->shared = shared ? open_alone(shared, problem) : NULL;
+	dwarf->shared = shared ? open_alone(shared, false, problem) : NULL;
 	if (dwarf->shared && !needs_shared_file(dwarf->shared)) {
 		dwarf_setalt(dwarf->dwarf, dwarf->shared->dwarf);
 		dwarf->bytes += dwarf->shared->bytes;
@@ -242,11 +273,15 @@ static bool is_trusted(uid_t owner)
 
 static bool is_absent_or_safe(const char *folder, const char *below, const char *name)
 {
-	char *path = *name == '/' ? xstrdup(name) :
-				    xasprintf("%s/%s/%s", *below == '/' ? "" : folder, below, name);
 	struct stat status;
-	bool safe = stat(path, &status) || (S_ISREG(status.st_mode) && is_trusted(status.st_uid));
+	char *path;
+	bool safe;
 
+	if (*name == '/')
+		path = xstrdup(name);
+	else
+		path = xasprintf("%s/%s/%s", *below == '/' ? "" : folder, below, name);
+	safe = stat(path, &status) || (S_ISREG(status.st_mode) && is_trusted(status.st_uid));
 	free(path);
 	return safe;
 }

@@ -22,7 +22,7 @@ struct dwarf_file {
 
 bool elf_file__has_dwarf(struct elf_file *file);
 /* @file must outlive the result. On NULL, *@problem ends a sentence that begins with the binary. */
-struct dwarf_file *dwarf_file__open(struct elf_file *file, const char **problem);
+struct dwarf_file *dwarf_file__open(struct elf_file *file, bool is_module, const char **problem);
 void dwarf_file__close(struct dwarf_file *dwarf);
 /* Whether it is still what was opened. A mapped file that has shrunk must not be touched. */
 bool dwarf_file__is_intact(const struct dwarf_file *dwarf);
@@ -33,6 +33,8 @@ const char *die__text(Dwarf_Die *die, unsigned int attribute);
 u64 die__number(Dwarf_Die *die, unsigned int attribute, u64 otherwise);
 /* Like die__text(), this looks through abstract origins and specifications. */
 bool die__follow(Dwarf_Die *die, unsigned int attribute, Dwarf_Die *out);
+/* Of its first 64 KB, since any number of entries may share one name without end. */
+u64 hash_dwarf_name(const char *name, u64 seed);
 
 #define die__for_each_child(child, parent)                                  \
 	for (int child##_over = dwarf_child(parent, &child); !child##_over; \

@@ -7,6 +7,8 @@
 
 #define FORMAT_BITS 0x0f
 #define RELATION_BITS 0x70
+/* One may be read again for each function. Compilers write a few dozen bytes. */
+#define MAX_CIE_BYTES 512
 
 struct reader {
 	struct elf_file *file;
@@ -36,11 +38,15 @@ static size_t encoded_size(const struct reader *reader, u8 encoding)
 
 static u8 address_encoding(struct reader *reader, Dwarf_Off offset)
 {
-	const u8 *end = (const u8 *)reader->data.d_buf + reader->data.d_size, *at;
+	Elf_Data data = reader->data;
 	Dwarf_CFI_Entry entry;
+	const u8 *at, *end;
 	Dwarf_Off next;
 
-	if (dwarf_next_cfi(reader->ident, &reader->data, true, offset, &next, &entry) ||
+	data.d_size = MIN(data.d_size, offset + MAX_CIE_BYTES);
+	end = (const u8 *)data.d_buf + data.d_size;
+	if (offset >= data.d_size ||
+	    dwarf_next_cfi(reader->ident, &data, true, offset, &next, &entry) ||
 	    !dwarf_cfi_cie_p(&entry))
 		return DW_EH_PE_omit;
 	if (entry.cie.augmentation[0] != 'z')

@@ -16,10 +16,16 @@ bool file_status__same_contents(const struct stat *a, const struct stat *b)
 	       a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
 }
 
+bool file_status__same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino && file_status__same_contents(a, b);
+}
+
 bool elf_file__read(struct elf_file *file, u64 offset, void *bytes, size_t size)
 {
 	struct stat now;
 
+	file->cost += size;
 	if (pread(file->fd, bytes, size, (off_t)offset) == (ssize_t)size &&
 	    !fstat(file->fd, &now) && file_status__same_contents(&file->status, &now))
 		return true;
@@ -131,12 +137,23 @@ bool elf_file__section_at(struct elf_file *file, size_t index, GElf_Shdr *sectio
 	       section->sh_type != SHT_NOBITS && section->sh_size;
 }
 
+bool elf_file__has_section_names(struct elf_file *file)
+{
+	GElf_Shdr table;
+	size_t names;
+
+	if (elf_getshdrstrndx(file->elf, &names) || !elf_file__section_at(file, names, &table) ||
+	    table.sh_size > MAX_SECTION_NAME_BYTES || table.sh_flags & SHF_COMPRESSED)
+		return false;
+	/* Unless the table ends with a zero, libelf searches all of it for each name. */
+	return elf_strptr(file->elf, names, table.sh_size - 1);
+}
+
 bool elf_file__section_named(struct elf_file *file, const char *name, GElf_Shdr *section)
 {
 	size_t names;
 
-	if (elf_getshdrstrndx(file->elf, &names) || !elf_file__section_at(file, names, section) ||
-	    section->sh_size > MAX_SECTION_NAME_BYTES || section->sh_flags & SHF_COMPRESSED)
+	if (!elf_file__has_section_names(file) || elf_getshdrstrndx(file->elf, &names))
 		return false;
 	for (size_t i = 1; elf_getscn(file->elf, i); i++) {
 		if (elf_file__section_at(file, i, section) &&

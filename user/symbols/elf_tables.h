@@ -14,7 +14,7 @@ enum symbol_kind {
 /* From the section of @type, SHT_SYMTAB or SHT_DYNSYM. False if there is none to read. */
 bool elf_symbols__read(struct elf_file *file, u32 type, enum symbol_kind kind, struct symtab *out);
 /* The functions in the table that Go's runtime needs, and which stripping therefore leaves. */
-bool go_symbols__read(struct elf_file *file, struct symtab *out);
+void go_symbols__read(struct elf_file *file, struct symtab *out);
 /* The functions that .eh_frame describes, without names. */
 void eh_frame__read(struct elf_file *file, struct symtab *out);
 

@@ -18,7 +18,7 @@ struct go_table {
 	const char *bytes;
 	u64 size;
 	size_t word_size;
-	bool overrun;
+	bool overrun; /* of its bytes, or of our limits */
 };
 
 static u64 number_at(struct go_table *table, u64 offset, size_t size)
@@ -43,20 +43,20 @@ static void add_functions(struct go_table *table, u64 text, struct symtab *out)
 	u64 nr = header_word(table, WORD_NR_FUNCTIONS), names = header_word(table, WORD_NAMES);
 	u64 entries = header_word(table, WORD_FUNCTIONS);
 
-	for (u64 i = 0; i < nr && out->strings.nr < MAX_SECTION_BYTES; i++) {
+	for (u64 i = 0; i < nr && !table->overrun; i++) {
 		u64 start = number_at(table, entries + 8 * i, 4);
 		u64 record = entries + number_at(table, entries + 8 * i + 4, 4);
 		u64 end = number_at(table, entries + 8 * i + 8, 4);
 		u64 name = names + number_at(table, record + 4, 4);
 		struct symbol symbol = { .start = text + start, .size = end - start };
 
-		table->overrun |= name >= table->size || end < start;
+		table->overrun |=
+			name >= table->size || end < start || out->strings.nr >= MAX_SECTION_BYTES;
 		if (table->overrun)
 			return;
 		symbol.name = symtab__add_string(out, table->bytes + name,
 						 strnlen(table->bytes + name, MAX_NAME_BYTES));
-		if (!symtab__add(out, &symbol))
-			return;
+		table->overrun = !symtab__add(out, &symbol);
 	}
 }
 
@@ -72,7 +72,7 @@ static u64 text_start(struct go_table *table, struct elf_file *file)
 	return start;
 }
 
-bool go_symbols__read(struct elf_file *file, struct symtab *out)
+void go_symbols__read(struct elf_file *file, struct symtab *out)
 {
 	struct go_table table = { .word_size = file->is_32bit ? 4 : 8 };
 	u64 magic, text = 0;
@@ -81,10 +81,10 @@ bool go_symbols__read(struct elf_file *file, struct symtab *out)
 
 	if (!elf_file__section_named(file, ".gopclntab", &section) &&
 	    !elf_file__section_named(file, ".data.rel.ro.gopclntab", &section))
-		return false;
+		return;
 	bytes = elf_file__read_section(file, &section);
 	if (!bytes)
-		return false;
+		return;
 	table.bytes = bytes;
 	table.size = section.sh_size;
 	magic = number_at(&table, 0, 4);
@@ -94,5 +94,4 @@ bool go_symbols__read(struct elf_file *file, struct symtab *out)
 		add_functions(&table, text, out);
 	free(bytes);
 	file->damaged |= table.overrun;
-	return text && !table.overrun;
 }

@@ -11,6 +11,8 @@
 
 #define IDLE_BATCHES 60
 #define CHUNK_BYTES 131072 /* and so the longest line */
+/* Each exec begins anew, so one large file could otherwise be read without end. */
+#define MAX_BATCH_BYTES (2 * MAX_JIT_MAP_BYTES)
 
 static int open_folder(struct jit *jit)
 {
@@ -116,6 +118,7 @@ static void read_new_lines(struct jit *jit, int fd)
 		size_t used = size > 0 ? add_lines(jit, chunk, size) : 0;
 
 		jit->bytes_read += used;
+		jit->budget->bytes_read += MAX(size, 0);
 		charge(jit);
 		if (!used && size == CHUNK_BYTES)
 			refusal = "has a line of over 128 KB";
@@ -148,6 +151,8 @@ static const char *objection_to(const struct jit *jit, const struct stat *status
 		return "is older than the process";
 	if ((u64)status->st_size > MAX_JIT_MAP_BYTES)
 		return "is larger than 128 MB";
+	if ((u64)status->st_size > jit->bytes_read && jit->budget->bytes_read > MAX_BATCH_BYTES)
+		return "was skipped, since 256 MB of such files had just been read";
 	return NULL;
 }
 

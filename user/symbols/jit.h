@@ -11,6 +11,7 @@
 /* What all processes' maps hold between them. */
 struct jit_budget {
 	size_t bytes, max_bytes;
+	u64 bytes_read; /* in this batch */
 	u32 descriptors;
 };
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Saying why samples have no names, and what would give them some. */
+#include "base/text.h"
 #include "symbols/debug_file.h"
 #include "symbols/state.h"
 
@@ -25,6 +26,7 @@ bool symbols__misses_names(const struct symbols *symbols, const struct profile *
 static void advise_debug_file(struct profile *profile, const struct binary *binary,
 			      const char *what)
 {
+	bool asked = binary->download != DOWNLOAD_NOT_TRIED;
 	char *path;
 
 	if (!binary->build_id.size) {
@@ -38,18 +40,16 @@ static void advise_debug_file(struct profile *profile, const struct binary *bina
 	profile__notice(
 		profile,
 		"%s is stripped, so some of its functions have no names. Install the debug package that has %s%s.",
-		what, path,
-		binary->download != DOWNLOAD_NOT_TRIED ? "; no debuginfod server sent it" :
-							 ", or set DEBUGINFOD_URLS");
+		what, path, asked ? "; no debuginfod server sent it" : ", or set DEBUGINFOD_URLS");
 	free(path);
 }
 
 static void explain(struct profile *profile, const struct binary *binary)
 {
-	const char *what = binary->kind == BINARY_KERNEL ? "the kernel" :
-			   binary->path			 ?:
-							   binary->name;
+	const char *what = binary->path ?: binary->name;
 
+	if (binary->kind == BINARY_KERNEL)
+		what = "the kernel";
 	if (binary->problem && binary->mode == MODE_USER && binary->build_id.size)
 		profile__notice(profile, "There are no names for %s (build id %s): %s.", what,
 				binary->identity.text, binary->problem);
@@ -91,8 +91,13 @@ void symbols__add_notices(struct symbols *symbols, struct profile *profile, bool
 	if (symbols->processes.dropped_mappings)
 		profile__notice(
 			profile,
-			"Some addresses may lack names: there were over %u mappings in one process, or %u in all.",
-			MAX_MAPPINGS, MAX_TOTAL_MAPPINGS);
+			"Some addresses may lack names: there were over %s mappings in one process, or %s in all.",
+			text__grouped(MAX_MAPPINGS).text, text__grouped(MAX_TOTAL_MAPPINGS).text);
+	if (symbols->processes.missed_programs)
+		profile__notice(
+			profile,
+			"Some samples lack names: their process ran exec over %s more times before they were counted.",
+			text__grouped(MAX_LATER_PROGRAMS).text);
 	for (u32 i = 0; i < binaries->table.nr; i++) {
 		struct binary *binary = registry__at(binaries, i);
 

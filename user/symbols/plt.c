@@ -8,6 +8,8 @@
 
 #define MAX_PLT_BYTES (4UL << 20)
 #define MAX_TARGET_BYTES 1024
+/* Millions of stubs could each have a copy of one long name. */
+#define MAX_ALL_TARGETS_BYTES (32UL << 20)
 #define JUMP_BYTES 6
 
 struct stub {
@@ -112,6 +114,25 @@ static void read_import(struct reader *reader, u64 index, char *name)
 		name[0] = '\0';
 }
 
+/* A target that is chosen at run time goes by the function that chooses it. */
+static void read_resolver(const struct reader *reader, u64 address, char *name)
+{
+	const struct symbol *resolver = symtab__floor(reader->functions, address);
+
+	if (resolver && resolver->start == address)
+		strncpy(name, reader->functions->strings.items + resolver->name, MAX_TARGET_BYTES);
+}
+
+/* The suffix takes the place of a version in @name, which has room for it. */
+static void add_stub(struct symtab *out, const struct stub *stub, char *name)
+{
+	struct symbol symbol = { .start = stub->start, .size = stub->size };
+
+	memcpy(strchrnul(name, '@'), "@plt", sizeof("@plt"));
+	symbol.name = symtab__add_string(out, name, strlen(name));
+	symtab__add(out, &symbol);
+}
+
 static void name_stub(const void *entry, void *context)
 {
 	struct reader *reader = context;
@@ -122,26 +143,22 @@ static void name_stub(const void *entry, void *context)
 	u64 index = is_32bit ? ELF32_R_SYM(narrow->r_info) : ELF64_R_SYM(wide->r_info);
 	u32 number = table__find(&reader->stubs, &slot);
 	struct stub *stub = number == TABLE_NONE ? NULL : table__at(&reader->stubs, number);
+	char name[MAX_TARGET_BYTES + sizeof("@plt")];
 
-	if (stub && stub->size) {
-		char name[MAX_TARGET_BYTES + sizeof("@plt")] = "";
-		struct symbol symbol = { .start = stub->start, .size = stub->size };
-		const struct symbol *resolver = NULL;
-
-		if (index)
-			read_import(reader, index, name);
-		else if (!is_32bit && reader->has_addends)
-			resolver = symtab__floor(reader->functions, wide->r_addend);
-		if (resolver && resolver->start == (u64)wide->r_addend)
-			strncpy(name, reader->functions->strings.items + resolver->name,
-				MAX_TARGET_BYTES);
-		stub->size = 0;
-		if (!name[0])
-			return;
-		memcpy(strchrnul(name, '@'), "@plt", sizeof("@plt"));
-		symbol.name = symtab__add_string(reader->out, name, strlen(name));
-		symtab__add(reader->out, &symbol);
+	if (!stub || !stub->size)
+		return;
+	if (reader->out->strings.nr > MAX_ALL_TARGETS_BYTES) {
+		reader->file->damaged = true;
+		return;
 	}
+	memset(name, 0, sizeof(name));
+	if (index)
+		read_import(reader, index, name);
+	else if (!is_32bit && reader->has_addends)
+		read_resolver(reader, wide->r_addend, name);
+	if (name[0])
+		add_stub(reader->out, stub, name);
+	stub->size = 0; /* only its first relocation names it */
 }
 
 static void read_relocations(struct reader *reader, const char *name, bool has_addends)

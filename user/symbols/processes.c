@@ -9,8 +9,6 @@
 
 /* How often every process is checked for having ended, in case the news was lost. */
 #define CENSUS_BATCHES 64
-/* How many execs a sample may lag behind its process, which bounds the search for its program. */
-#define MAX_LATER_PROGRAMS 1024
 
 struct scan {
 	struct processes *processes;
@@ -115,6 +113,18 @@ static bool make_room(struct processes *processes, struct process *process, stru
 	return fits;
 }
 
+/* What a scan saw after an event is not what that event replaced. */
+static bool replaces_scanned(const struct process *process, const struct space *space,
+			     const struct mapping_event *event)
+{
+	const struct mapping *old;
+
+	if (event->time >= process->scan_time)
+		return false;
+	old = space__find(space, event->start, UINT64_MAX);
+	return old && !old->since;
+}
+
 static void add_mapping(struct processes *processes, struct process *process, struct space *space,
 			const struct mapping_event *event)
 {
@@ -125,14 +135,12 @@ static void add_mapping(struct processes *processes, struct process *process, st
 				   .executable = event->executable,
 				   .shared = event->shared };
 	struct sighting sighting = process__sighting(process, &mapping);
-	const struct mapping *old = space__find(space, event->start, UINT64_MAX);
-	/* What a scan saw after this event is not what the event replaced. */
-	bool was_scanned = old && !old->since && event->time < process->scan_time;
+	bool keeps_history = !replaces_scanned(process, space, event);
 
 	if (!make_room(processes, process, space))
 		return;
 	mapping.file = files__add(processes->files, event, event->executable ? &sighting : NULL);
-	space__map(space, &mapping, was_scanned ? 0 : processes->batch);
+	space__map(space, &mapping, keeps_history ? processes->batch : 0);
 	if (event->executable && mapping.file->kind == MAPPED_MEMORY && event->path[0] == '/')
 		processes__jit(processes, process);
 }
@@ -271,7 +279,8 @@ static void *review(void *object, void *context)
 
 void processes__end_batch(struct processes *processes)
 {
-	processes->dropped_mappings = false;
+	processes->dropped_mappings = processes->missed_programs = false;
+	processes->jit_budget.bytes_read = 0;
 	registry__sweep(&processes->by_pid, review, processes);
 	processes->batch++;
 }
@@ -296,8 +305,12 @@ struct process *processes__at(struct processes *processes, s32 pid, u64 time, co
 	if (pid <= 0)
 		return NULL;
 	process = is_live(processes) ? find_or_begin(processes, pid) : find_latest(processes, pid);
-	for (u32 later = 0; process && process->since > time; later++)
-		process = later < MAX_LATER_PROGRAMS ? process->earlier : NULL;
+	for (u32 later = 0; process && process->since > time; process = process->earlier) {
+		if (++later > MAX_LATER_PROGRAMS) {
+			processes->missed_programs = true;
+			return NULL;
+		}
+	}
 	if (!process)
 		return NULL;
 	if (!is_live(processes)) {

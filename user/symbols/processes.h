@@ -10,6 +10,8 @@
 /* How many batches something is remembered after its end. */
 #define GRACE_BATCHES 2
 #define MAX_TOTAL_MAPPINGS (2U << 20)
+/* How many execs a sample may lag behind its process, which bounds the search for its program. */
+#define MAX_LATER_PROGRAMS 1024
 
 /* One program in one process: an exec begins another. */
 struct process {
@@ -38,6 +40,7 @@ struct processes {
 	u64 batch, losses;
 	size_t nr_mappings;    /* in all spaces; what they share counts once */
 	bool dropped_mappings; /* in this batch, for lack of room */
+	bool missed_programs;  /* in this batch, a sample lagged too far behind */
 };
 
 void processes__init(struct processes *processes, struct files *files, bool wants_data);

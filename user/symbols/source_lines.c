@@ -7,6 +7,8 @@
 #include <string.h>
 
 #define MAX_CHAIN_BYTES 2048
+/* Ranges and instructions to visit in one function; beyond that, calls are not marked. */
+#define MAX_STEPS (32U << 20)
 
 const char *debug_info__line_at(struct debug_info *info, u64 address, struct pool *strings,
 				u32 *line)
@@ -35,6 +37,7 @@ struct inline_walk {
 	struct unit *unit;
 	struct listing *listing;
 	struct pool *strings;
+	u64 steps;
 };
 
 static const char *frame_text(struct pool *strings, Dwarf_Die *function, const char *file, u64 line,
@@ -81,18 +84,21 @@ static size_t first_at_or_after(const struct listing *listing, u64 address)
 /* Inner calls have been through already, and keep their instructions. */
 static void mark_call(struct inline_walk *walk, Dwarf_Die *call, const char *callers)
 {
+	struct listing *listing = walk->listing;
 	extent_list ranges = { 0 };
 
-	debug_info__add_ranges(walk->info, call, &ranges);
+	if (walk->steps >= MAX_STEPS)
+		return;
+	walk->steps += debug_info__add_ranges(walk->info, call, &ranges);
 	array__for_each(range, &ranges) {
-		for (size_t i = first_at_or_after(walk->listing, range->start);
-		     i < walk->listing->instructions.nr; i++) {
-			struct instruction *at = &walk->listing->instructions.items[i];
+		for (size_t i = first_at_or_after(listing, range->start);
+		     i < listing->instructions.nr; i++) {
+			struct instruction *at = &listing->instructions.items[i];
 
-			if (at->address >= range->end)
+			if (at->address >= range->end || ++walk->steps >= MAX_STEPS)
 				break;
-			at->inlined = at->inlined ?:
-					      frame_text(walk->strings, call, at->file, at->line,
+			if (!at->inlined)
+				at->inlined = frame_text(walk->strings, call, at->file, at->line,
 							 callers);
 		}
 	}
@@ -124,7 +130,7 @@ static void walk_calls(struct inline_walk *walk, Dwarf_Die *scope, Dwarf_Die *fu
 void debug_info__add_lines(struct debug_info *info, struct listing *listing, struct pool *strings)
 {
 	u64 start = listing->instructions.items[0].address;
-	struct inline_walk walk = { info, debug_info__unit_at(info, start), listing, strings };
+	struct inline_walk walk = { info, debug_info__unit_at(info, start), listing, strings, 0 };
 	Dwarf_Die function;
 
 	array__for_each(at, &listing->instructions)

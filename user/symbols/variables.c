@@ -245,7 +245,9 @@ static void add_scope(struct reader *reader, Dwarf_Die *scope, int depth)
 	extent_list ranges = { 0 };
 	Dwarf_Die child;
 
-	debug_info__add_ranges(reader->info, scope, &ranges);
+	if (reader->steps >= MAX_STEPS)
+		return;
+	reader->steps += debug_info__add_ranges(reader->info, scope, &ranges);
 	die__for_each_child(child, scope) {
 		int tag = dwarf_tag(&child);
 
