@@ -5,6 +5,7 @@
  */
 #include "symbols/binary.h"
 #include "symbols/debug_file.h"
+#include "symbols/descriptor.h"
 #include "symbols/untrusted.h"
 
 #define MAX_VISITED 64

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* libFuzzer's entry to the reader of a JIT compiler's map file, which grows while it is read. */
+#include <fcntl.h>
 #include <unistd.h>
+#include "symbols/descriptor.h"
 #include "symbols/jit.h"
-#include "symbols/untrusted.h"
 
 int LLVMFuzzerTestOneInput(const u8 *bytes, size_t size);
 

@@ -6,6 +6,7 @@
 #include "unit.h"
 #include "base/clock.h"
 #include "symbols/demangle.h"
+#include "symbols/descriptor.h"
 #include "symbols/state.h"
 #include "symbols/untrusted.h"
 

@@ -4,6 +4,7 @@
 
 #include <string.h>
 #include "symbols/debug_file.h"
+#include "symbols/descriptor.h"
 #include "symbols/untrusted.h"
 #include "symbols/vdso.h"
 
@@ -244,8 +245,9 @@ static struct binary *open_file(struct binaries *binaries, struct files *files,
 				struct mapped_file *file, const struct sighting *sighting)
 {
 	const char *problem, *path = file->kind == MAPPED_FILE ? file->path : NULL;
-	struct elf_file *found = files__open(files, file, sighting, &problem);
 	struct build_id build_id = files__build_id(files, file);
+	struct elf_file *found =
+		file_search__open(files->proc, file, &build_id, sighting, &problem);
 	struct binary *binary;
 
 	if (!found)
@@ -260,7 +262,7 @@ static struct binary *open_file(struct binaries *binaries, struct files *files,
 	if (must_wait(binaries, binary)) {
 		elf_file__close(found);
 	} else {
-		int root = files__open_root(files, sighting);
+		int root = file_search__open_root(files->proc, sighting);
 
 		load(binaries, binary, found, path, root < 0 ? OUR_ROOT : root);
 		descriptor__close(&root);

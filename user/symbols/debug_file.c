@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 #include <zlib.h>
+#include "symbols/descriptor.h"
 #include "symbols/untrusted.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"

@@ -2,9 +2,10 @@
 /* Bounded reading of ELF files. */
 #include "symbols/elf_file.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
-#include "symbols/untrusted.h"
+#include "symbols/descriptor.h"
 
 #define MAX_SEGMENTS 256
 #define MAX_SECTION_NAME_BYTES (4UL << 20)

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 #include "base/clock.h"
+#include "symbols/descriptor.h"
 #include "symbols/untrusted.h"
 
 #define IDLE_BATCHES 60

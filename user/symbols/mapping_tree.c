@@ -2,7 +2,7 @@
 /* A treap: sorted by address, and a heap by random priority, which keeps it shallow. */
 #include "symbols/mapping_tree.h"
 
-#include "symbols/files.h"
+#include "symbols/mapped_file.h"
 
 struct mapping_tree {
 	struct mapping_tree *lower, *higher;

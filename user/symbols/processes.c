@@ -3,9 +3,10 @@
 #include "symbols/processes.h"
 
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
 #include "base/clock.h"
-#include "symbols/untrusted.h"
+#include "symbols/descriptor.h"
 
 /* How often every process is checked for having ended, in case the news was lost. */
 #define CENSUS_BATCHES 64

@@ -3,7 +3,7 @@
 #include "symbols/space.h"
 
 #include <string.h>
-#include "symbols/files.h"
+#include "symbols/mapped_file.h"
 
 /* Counting visits every mapping, so it waits until changes have paid for it. */
 #define CHANGES_PER_COUNT (MAX_MAPPINGS / 8)

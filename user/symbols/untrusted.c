@@ -5,15 +5,11 @@
 #include <errno.h>
 #include <linux/magic.h>
 #include <linux/openat2.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <unistd.h>
-
-#define MIN_CACHED_DESCRIPTORS 2
-#define MAX_CACHED_DESCRIPTORS 1024
 
 /* O_PATH opens nothing, so it neither blocks nor wakes a driver. */
 static int locate(int folder, const char *path, u64 flags, u64 resolve)
@@ -85,31 +81,4 @@ int untrusted__open_entry(int folder, const char *name)
 int untrusted__open_proc_link(int process, const char *name)
 {
 	return open_located(locate(process, name, 0, 0));
-}
-
-int descriptor__from_bytes(const void *bytes, size_t size)
-{
-	int fd = memfd_create("ibsprof", MFD_CLOEXEC);
-
-	if (fd < 0)
-		return -errno;
-	if (write(fd, bytes, size) == (ssize_t)size)
-		return fd;
-	close(fd);
-	return -ENOSPC;
-}
-
-void descriptor__close(int *fd)
-{
-	if (*fd >= 0)
-		close(*fd);
-	*fd = -1;
-}
-
-u32 descriptor__budget(void)
-{
-	struct rlimit limit = { 0 };
-
-	getrlimit(RLIMIT_NOFILE, &limit);
-	return MAX(MIN(limit.rlim_cur / 8, MAX_CACHED_DESCRIPTORS), MIN_CACHED_DESCRIPTORS);
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Opening and reading what other users control. Only a regular file that holds stored bytes is
+ * Opening what other users control. Only a regular file that holds stored bytes is
  * ever opened: no FIFO, no device, nothing in /proc or /sys. Each call returns a descriptor or a
  * negative errno, which is -EINVAL for something other than such a file.
  */
@@ -20,12 +20,5 @@ int untrusted__open_folder(int root, const char *path);
 int untrusted__open_entry(int folder, const char *name);
 /* What one of the kernel's links in /proc/PID stands for. */
 int untrusted__open_proc_link(int process, const char *name);
-
-/* A file that holds a copy of @bytes. */
-int descriptor__from_bytes(const void *bytes, size_t size);
-/* Closes *@fd unless it is negative, and makes it so. */
-void descriptor__close(int *fd);
-/* How many descriptors each of the caches may hold. */
-u32 descriptor__budget(void);
 
 #endif

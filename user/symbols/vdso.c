@@ -2,10 +2,11 @@
 /* Copying the vDSO out of memory. */
 #include "symbols/vdso.h"
 
+#include <fcntl.h>
 #include <sys/auxv.h>
 #include <unistd.h>
 #include "symbols/debug_file.h"
-#include "symbols/untrusted.h"
+#include "symbols/descriptor.h"
 
 #define MAX_VDSO_BYTES 65536
 
