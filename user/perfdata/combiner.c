@@ -50,8 +50,8 @@ static bool are_alike(const struct raw_count *a, const struct raw_count *b, u32 
 
 void combiner__add(struct combiner *combiner, const struct raw_count *count)
 {
-	u32 keep = combiner->profile->keep, slot = slot_for(count, keep),
-	    number = combiner->slots[slot];
+	u32 keep = combiner->profile->keep, slot = slot_for(count, keep);
+	u32 number = combiner->slots[slot];
 	struct raw_count *held = &combiner->counts[number];
 
 	/* With a stack or a data address, few samples are alike. */

@@ -59,8 +59,9 @@ enum event_kind perf_events__pmu_of(const struct recording *recording, const str
 
 	if (recording->op_pmu && (perf->type == recording->op_pmu || is_forwarded(perf)))
 		return EVENT_OP;
-	return recording->fetch_pmu && perf->type == recording->fetch_pmu ? EVENT_FETCH :
-									    EVENT_PLAIN;
+	if (recording->fetch_pmu && perf->type == recording->fetch_pmu)
+		return EVENT_FETCH;
+	return EVENT_PLAIN;
 }
 
 bool perf_events__has_registers(const struct recording *recording, const struct attr *attr)
@@ -71,9 +72,9 @@ bool perf_events__has_registers(const struct recording *recording, const struct 
 
 u32 perf_events__min_latency(const struct recording *recording, const struct attr *attr)
 {
-	return perf_events__pmu_of(recording, attr) == EVENT_OP ?
-		       IBS_FIELD(attr->perf.config1, 11, 0) :
-		       0;
+	if (perf_events__pmu_of(recording, attr) != EVENT_OP)
+		return 0;
+	return IBS_FIELD(attr->perf.config1, 11, 0);
 }
 
 bool perf_events__keeps_only_l3_misses(const struct recording *recording, const struct attr *attr)
@@ -189,7 +190,7 @@ static char *unique_name(struct recording *recording, const struct attr *attr, e
 
 	if (live && !is_taken(recording->profile, live))
 		return xstrdup(live);
-	/* -e takes ibs_op for op, and so ibs_op/cnt_ctl=1/ for this. */
+	/* -e drops "ibs_" from what it is given, so ibs_op/cnt_ctl=1/ must be op/cnt_ctl=1/. */
 	if (attr->name && attr->decoding != DECODE_PLAIN && !strncmp(attr->name, "ibs_", 4))
 		base = xstrndup(attr->name + 4, MAX_EVENT_NAME);
 	else if (attr->name)
@@ -223,8 +224,7 @@ static u32 features_of(struct recording *recording, const struct attr *attr, enu
 	return attr->decoding == DECODE_DATA_SOURCE ? features & ~FEATURE_OP_REGISTERS : features;
 }
 
-static void explain_decoding(const struct recording *recording, const struct attr *attr,
-			     const char *name)
+static void explain_machine(const struct recording *recording, const struct attr *attr)
 {
 	struct profile *profile = recording->profile;
 
@@ -242,15 +242,19 @@ static void explain_decoding(const struct recording *recording, const struct att
 		profile__notice(profile,
 				"%s does not give an AMD CPU model, so no errata are applied.",
 				recording->name);
+}
+
+static void explain_decoding(const struct recording *recording, const struct attr *attr,
+			     const char *name)
+{
+	bool has_weight = attr->perf.sample_type & PERF_SAMPLE_WEIGHT_TYPE;
+	struct profile *profile = recording->profile;
 
 	if (attr->decoding == DECODE_DATA_SOURCE)
 		profile__notice(
 			profile,
 			"Event %s has no raw registers, so it gives only what perf's data source%s, and branches count as other ops. perf record -R keeps them.",
-			name,
-			attr->perf.sample_type & PERF_SAMPLE_WEIGHT_TYPE ?
-				" and weight tell" :
-				" tells, with no latency");
+			name, has_weight ? " and weight tell" : " tells, with no latency");
 	else if (attr->decoding != DECODE_PLAIN)
 		return;
 	else if (attr->is_ibs)
@@ -305,6 +309,7 @@ int perf_events__add(struct recording *recording, struct attr *attr,
 	int number = profile__add_event(recording->profile, &event);
 
 	if (number >= 0 && first) {
+		explain_machine(recording, attr);
 		explain_decoding(recording, attr, name);
 		explain_limits(recording, attr, name);
 	}

@@ -129,8 +129,8 @@ static int read_file_header(struct file *file)
 static int copy_to_disk(struct file *file, struct data_section *data)
 {
 	const struct section *records = &file->header.data;
-	u64 limit = records->size ? records->offset + records->size + MAX_TRAILER_BYTES :
-				    MAX_CLAIMED_BYTES;
+	u64 end = records->offset + records->size;
+	u64 limit = records->size ? end + MAX_TRAILER_BYTES : MAX_CLAIMED_BYTES;
 	const char *folder = secure_getenv("TMPDIR");
 	ssize_t got = sizeof(file->header);
 	u8 buffer[65536];

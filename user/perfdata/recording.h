@@ -30,7 +30,7 @@ struct attr {
 	u64 lost_in_summary; /* perf's count at its exit, which repeats the buffers' losses */
 };
 
-struct cpu_place {
+struct recorded_cpu {
 	int16_t node, ccx;
 };
 
@@ -49,7 +49,7 @@ struct recording {
 	struct origin origin;
 	ARRAY(const char *) arguments; /* perf's command line */
 	char first_program[16];	       /* the name of the first that was executed */
-	ARRAY(struct cpu_place) cpus;
+	ARRAY(struct recorded_cpu) cpus;
 	u64 features_read; /* a bit for each */
 	bool has_build_ids;
 	bool names_pmus;

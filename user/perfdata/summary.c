@@ -113,7 +113,7 @@ static char *describe_filters(const struct recording *recording)
 {
 	const struct attr *chosen = recording->attrs.items;
 	char latency[32] = "";
-	const char *mode = "";
+	const char *mode = "", *misses = "";
 
 	array__for_each(attr, &recording->attrs) {
 		if (attr__is_dummy(chosen) || (attr->is_ibs && !chosen->is_ibs))
@@ -124,10 +124,9 @@ static char *describe_filters(const struct recording *recording)
 	if (perf_events__min_latency(recording, chosen))
 		snprintf(latency, sizeof(latency), " --min-latency %u",
 			 perf_events__min_latency(recording, chosen));
-	return xasprintf("%s%s%s", mode,
-			 perf_events__keeps_only_l3_misses(recording, chosen) ? " --l3-miss-only" :
-										"",
-			 latency);
+	if (perf_events__keeps_only_l3_misses(recording, chosen))
+		misses = " --l3-miss-only";
+	return xasprintf("%s%s%s", mode, misses, latency);
 }
 
 static u64 start_time(const struct recording *recording, u64 duration)

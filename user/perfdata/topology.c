@@ -7,10 +7,10 @@
 #define MAX_CPU_LIST_BYTES 4096
 #define MAX_MEMORY_RANGES 65536
 
-static struct cpu_place *place_of(struct recording *recording, u32 cpu)
+static struct recorded_cpu *place_of(struct recording *recording, u32 cpu)
 {
 	while (recording->cpus.nr <= cpu)
-		*array__push(&recording->cpus) = (struct cpu_place){ NO_NUMBER, NO_NUMBER };
+		*array__push(&recording->cpus) = (struct recorded_cpu){ NO_NUMBER, NO_NUMBER };
 	return &recording->cpus.items[cpu];
 }
 
@@ -26,7 +26,7 @@ static bool place_cpus(struct recording *recording, const char *list, int node, 
 	valid = strlen(list) <= MAX_CPU_LIST_BYTES &&
 		!parse__numbers("", list, MAX_CPUS - 1, &cpus, &ignored);
 	for (size_t i = 0; valid && i < cpus.nr; i++) {
-		struct cpu_place *place = place_of(recording, cpus.items[i]);
+		struct recorded_cpu *place = place_of(recording, cpus.items[i]);
 		int16_t *number = node == NO_NUMBER ? &place->ccx : &place->node;
 
 		valid = *number == NO_NUMBER;

@@ -68,10 +68,9 @@ static bool settle(struct analysis *analysis)
 static struct access name_place(struct pool *strings, const struct accessed *place)
 {
 	const struct type *owner = place->part.owner;
-	char *field = xasprintf("%s%s",
-				owner->kind != TYPE_STRUCT && place->variable ? place->variable :
-										owner->name,
-				place->part.path);
+	bool by_variable = owner->kind != TYPE_STRUCT && place->variable;
+	char *field =
+		xasprintf("%s%s", by_variable ? place->variable : owner->name, place->part.path);
 	struct access access = { pool__add(strings, owner->name), pool__add(strings, field) };
 
 	free(field);

@@ -124,8 +124,9 @@ size_t binary__read(struct binary *binary, u64 address, void *bytes, size_t size
 		if (into >= segment->p_filesz)
 			continue;
 		size = MIN(size, segment->p_filesz - into);
-		return elf_file__read(binary->file, segment->p_offset + into, bytes, size) ? size :
-											     0;
+		if (!elf_file__read(binary->file, segment->p_offset + into, bytes, size))
+			return 0;
+		return size;
 	}
 	return 0;
 }

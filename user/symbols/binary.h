@@ -13,7 +13,7 @@
 enum binary_kind {
 	BINARY_FILE,
 	BINARY_VDSO,
-	BINARY_JIT, /* these three have no file */
+	BINARY_JIT, /* this and the next two have no file */
 	BINARY_UNMAPPED,
 	BINARY_KERNEL_CODE, /* BPF programs and trampolines, at their run-time addresses */
 	BINARY_KERNEL,

@@ -11,7 +11,8 @@
 #include "base/alloc.h"
 #include "base/file.h"
 
-#define GRACE_BATCHES 3
+/* How long a cgroup is kept once it seems to be gone. */
+#define LINGER_BATCHES 3
 #define MIN_SWEPT_CGROUPS 1024
 
 struct cgroup {
@@ -145,7 +146,7 @@ static void *drop_if_gone(void *object, void *context)
 	const struct cgroups *cgroups = context;
 	struct cgroup *cgroup = object;
 
-	if (cgroup->batch + GRACE_BATCHES > cgroups->batch)
+	if (cgroup->batch + LINGER_BATCHES > cgroups->batch)
 		return cgroup;
 	if (!cgroup->gone) {
 		cgroup->gone = true;
@@ -159,7 +160,7 @@ static void *drop_if_gone(void *object, void *context)
 void cgroups__end_batch(struct cgroups *cgroups)
 {
 	/* No event reports a removal, so the tree is walked once most of the table may be dead. */
-	if (cgroups->live && cgroups->batch % (GRACE_BATCHES + 1) == 0 &&
+	if (cgroups->live && cgroups->batch % (LINGER_BATCHES + 1) == 0 &&
 	    cgroups->by_id.table.nr >= MAX(cgroups->nr_existing * 2, MIN_SWEPT_CGROUPS)) {
 		cgroups__walk(cgroups);
 		registry__sweep(&cgroups->by_id, drop_if_gone, cgroups);

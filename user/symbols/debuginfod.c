@@ -43,7 +43,7 @@ struct debuginfod {
 	char *path;
 };
 
-/* The library's callback is given only its own client, which takes the library to look into. */
+/* For the progress callback, which cannot reach our data without first reaching the library. */
 static _Thread_local struct debuginfod *served;
 
 struct debuginfod *debuginfod__new(void)
@@ -90,12 +90,16 @@ static void *download(void *context)
 	debuginfod_client *client = load_library(library) ? library->begin() : NULL;
 
 	if (client) {
+		const struct build_id *id = &debuginfod->id;
 		int fd;
 
 		library->set_progressfn(client, should_cancel);
-		fd = (debuginfod->kind == DOWNLOAD_EXECUTABLE ? library->find_executable :
-								library->find_debuginfo)(
-			client, debuginfod->id.bytes, debuginfod->id.size, &debuginfod->path);
+		if (debuginfod->kind == DOWNLOAD_EXECUTABLE)
+			fd = library->find_executable(client, id->bytes, id->size,
+						      &debuginfod->path);
+		else
+			fd = library->find_debuginfo(client, id->bytes, id->size,
+						     &debuginfod->path);
 		if (fd >= 0)
 			close(fd);
 		else

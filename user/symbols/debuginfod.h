@@ -20,7 +20,7 @@ struct debuginfod *debuginfod__new(void);
 /* Cancels a download that runs. */
 void debuginfod__free(struct debuginfod *debuginfod);
 
-/* False if the library is missing, or a server has lately failed to answer. */
+/* False if another download runs, or a server has lately failed to answer. */
 bool debuginfod__start(struct debuginfod *debuginfod, enum download_kind kind,
 		       const struct build_id *id);
 bool debuginfod__is_done(const struct debuginfod *debuginfod);

@@ -121,7 +121,7 @@ void symbols__settle_names(struct symbols *symbols, struct profile *profile, boo
 {
 	bool renamed = false;
 
-	/* A recording can wait for the end, which leaves the line free for its executables. */
+	/* One runs at a time, and until a recording ends, its missing executables come first. */
 	while (symbols->debuginfod && (final || symbols->config.live)) {
 		start_next(symbols, profile, final);
 		if (!symbols->downloading || (!final && !debuginfod__is_done(symbols->debuginfod)))

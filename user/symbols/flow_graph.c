@@ -60,9 +60,9 @@ static void mark_tables(struct builder *builder)
 
 static u32 jump_target(const operation_list *operations, const struct operation *op)
 {
-	return op->flow == FLOW_BRANCH || op->flow == FLOW_JUMP ?
-		       operation_at(operations, op->destination) :
-		       NOWHERE;
+	if (op->flow != FLOW_BRANCH && op->flow != FLOW_JUMP)
+		return NOWHERE;
+	return operation_at(operations, op->destination);
 }
 
 static bool falls_through(const operation_list *operations, size_t at)

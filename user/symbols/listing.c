@@ -38,8 +38,9 @@ static const char *target_of(struct draft *draft, const struct operation *op)
 		name = binary__name_address(draft->kernel,
 					    address + draft->binary->bias - draft->kernel->bias,
 					    &offset);
-	return name && offset ? keep_text(draft, xasprintf("%s+0x%llx", name, offset)) :
-				pool__add(&draft->strings, name);
+	if (name && offset)
+		return keep_text(draft, xasprintf("%s+0x%llx", name, offset));
+	return pool__add(&draft->strings, name);
 }
 
 static int add_instructions(struct draft *draft, const struct function *function)
@@ -84,10 +85,10 @@ static void add_debug_info(struct draft *draft, struct debug_info *info)
 	struct listing *listing = &draft->listing;
 
 	if (!debug_info__unit_at(info, listing->instructions.items[0].address)) {
-		listing->missing =
-			keep_text(draft, xasprintf("No source lines: %s %s.", info->binary->name,
-						   info->file ? "has no DWARF for this function" :
-								info->problem));
+		const char *why = info->file ? "has no DWARF for this function" : info->problem;
+
+		listing->missing = keep_text(
+			draft, xasprintf("No source lines: %s %s.", info->binary->name, why));
 		return;
 	}
 	debug_info__add_lines(info, listing, &draft->strings);
@@ -97,9 +98,8 @@ static void add_debug_info(struct draft *draft, struct debug_info *info)
 
 static char *explain_no_code(const struct binary *binary, const struct dso *dso, int err)
 {
-	const char *vmlinux = strcmp(dso->name, "[kernel]") != 0 ?
-				      "" :
-				      "there is no vmlinux with this build id, and ";
+	bool is_image = !strcmp(dso->name, "[kernel]");
+	const char *vmlinux = is_image ? "there is no vmlinux with this build id, and " : "";
 
 	if (binary && (binary->kind == BINARY_JIT || binary->kind == BINARY_KERNEL_CODE))
 		return xstrdup(

@@ -105,9 +105,10 @@ static struct value read_register(struct step *step, u8 reg)
 {
 	struct value *value;
 
+	if (reg == REG_NONE)
+		return (struct value){ 0 };
 	if (reg >= NR_REGS)
-		return reg == REG_NONE ? (struct value){ 0 } :
-					 (struct value){ .base = BASE_DISPUTED };
+		return (struct value){ .base = BASE_DISPUTED };
 	value = &step->machine->regs[reg];
 	if (!value->base && value->stride && !value->origin)
 		value->origin = step->at * NR_REGS + reg + 1;
@@ -333,8 +334,12 @@ static struct value apply_facts(struct step *step)
 void machine__step(struct machine *machine, const struct routine *routine, u32 at,
 		   struct accessed *accessed)
 {
-	struct step step = { machine, routine,	 &routine->operations->items[at],
-			     at,      ANY_VALUE, accessed };
+	struct step step = { .machine = machine,
+			     .routine = routine,
+			     .op = &routine->operations->items[at],
+			     .at = at,
+			     .address = ANY_VALUE,
+			     .place = accessed };
 	struct value returned = apply_facts(&step);
 
 	if (step.op->memory.scale)

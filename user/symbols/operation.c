@@ -119,9 +119,9 @@ static enum action action_of(struct operation *op, const ZydisDecodedInstruction
 		op->memory = (struct memory_operand){ 0 };
 		return ACTION_NOTHING;
 	default:
-		return decoded->meta.category == ZYDIS_CATEGORY_CMOV ?
-			       ACTION_CONDITIONAL_MOVE :
-			       arithmetic_action(op, decoded);
+		if (decoded->meta.category == ZYDIS_CATEGORY_CMOV)
+			return ACTION_CONDITIONAL_MOVE;
+		return arithmetic_action(op, decoded);
 	}
 }
 

@@ -65,9 +65,10 @@ static u64 find_slot(const struct elf_file *file, const u8 *code, const struct s
 		if (code[at] != 0xff)
 			continue;
 		memcpy(&displacement, code + at + 2, sizeof(displacement));
+		if (code[at + 1] == 0x25 && file->is_32bit)
+			return (u32)displacement;
 		if (code[at + 1] == 0x25)
-			return file->is_32bit ? (u32)displacement :
-						stub->start + at + JUMP_BYTES + displacement;
+			return stub->start + at + JUMP_BYTES + displacement;
 		if (code[at + 1] == 0xa3 && file->is_32bit) /* relative to %ebx */
 			return got + displacement;
 	}

@@ -115,11 +115,11 @@ int proc__open(const struct proc *proc, s32 pid)
 static long last_thread(int process)
 {
 	int fd = openat(process, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+	DIR *folder = fd < 0 ? NULL : xcheck(fdopendir(fd));
 	long tid = 0;
 
 	if (!folder)
-		return fd < 0 ? 0 : close(fd);
+		return 0;
 	for (struct dirent *entry; (entry = readdir(folder));)
 		tid = strtol(entry->d_name, NULL, 10);
 	closedir(folder);

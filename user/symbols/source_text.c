@@ -23,12 +23,18 @@ struct rights {
 	gid_t groups[MAX_GROUPS];
 };
 
+/* A user with no more rights than either. */
 static uid_t weaker(uid_t one, uid_t other)
 {
-	return !one ? other : !other || other == one ? one : NOBODY;
+	if (!one || !other)
+		return one ?: other;
+	return one == other ? one : NOBODY;
 }
 
-/* Root in a container is not root here, and root's copy of a file is not root's work. */
+/*
+ * Who could have written @file. That is root only if it is also at @path in our own root folder:
+ * root in a container is not root here.
+ */
 static uid_t writer_of(const struct elf_file *file, const char *path)
 {
 	const struct stat *status = &file->status;
@@ -40,10 +46,10 @@ static uid_t writer_of(const struct elf_file *file, const char *path)
 		return status->st_uid;
 	if (status->st_mode & S_IWGRP && status->st_gid)
 		return NOBODY;
-	return path && !stat(path, &here) && here.st_ino == status->st_ino &&
-			       file_status__same_contents(&here, status) ?
-		       0 :
-		       NOBODY;
+	if (!path || stat(path, &here) || here.st_ino != status->st_ino ||
+	    !file_status__same_contents(&here, status))
+		return NOBODY;
+	return 0;
 }
 
 /* Whoever could have chosen the paths. */

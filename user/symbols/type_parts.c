@@ -65,7 +65,7 @@ static bool descend_array(struct search *search, struct type *array, struct span
 	return descend(search, array->element, span);
 }
 
-/* A member that the span touches, with its offset in the struct that is being searched. */
+/* The members that the span touches, with their offsets in the struct that is being searched. */
 typedef ARRAY(struct type_member) member_list;
 
 /* Bases and anonymous members add no name, so their members count as the struct's own. */
@@ -113,12 +113,11 @@ static bool name_several(struct part *out, const member_list *touched, struct sp
 	}
 	if (span.stride || (cut && !either))
 		return false;
-	for (size_t i = 0; i < touched->nr && i <= MAX_NAMES_JOINED; i++)
-		append(out,
-		       !i     ? "." :
-		       either ? "|" :
-				"+",
-		       i < MAX_NAMES_JOINED ? touched->items[i].name : "...");
+	for (size_t i = 0; i < touched->nr && i <= MAX_NAMES_JOINED; i++) {
+		const char *joint = either ? "|" : "+";
+
+		append(out, i ? joint : ".", i < MAX_NAMES_JOINED ? touched->items[i].name : "...");
+	}
 	return true;
 }
 

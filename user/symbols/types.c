@@ -64,6 +64,7 @@ static char *name_of(Dwarf_Die die, const char *alias)
 {
 	static const char stars[] = " ********";
 	size_t nr_stars = 0;
+	const char *name;
 
 	while (is_pointer(dwarf_tag(&die)) && nr_stars < sizeof(stars) - 2) {
 		nr_stars++;
@@ -73,11 +74,9 @@ static char *name_of(Dwarf_Die die, const char *alias)
 	}
 	if (dwarf_tag(&die) == DW_TAG_subroutine_type)
 		alias = alias ?: "function";
-	return xasprintf("%.400s%.*s",
-			 die__text(&die, DW_AT_name) ?:
-				 alias		     ?:
-						       "(anonymous)",
-			 nr_stars ? (int)nr_stars + 1 : 0, stars);
+	name = die__text(&die, DW_AT_name) ?: alias;
+	return xasprintf("%.400s%.*s", name ?: "(anonymous)", nr_stars ? (int)nr_stars + 1 : 0,
+			 stars);
 }
 
 /* False for a static member, and for a virtual base, whose place is known only at run time. */

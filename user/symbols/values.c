@@ -116,9 +116,9 @@ struct value value__meet(struct value known, struct value added, bool round_loop
 	if (known.base == BASE_OBJECT && !type__equals(known.type, added.type)) {
 		if (known.stride || added.stride)
 			return ANY_VALUE;
-		return encloses(&added, &known) ? known :
-		       encloses(&known, &added) ? added :
-						  ANY_VALUE;
+		if (encloses(&added, &known))
+			return known;
+		return encloses(&known, &added) ? added : ANY_VALUE;
 	}
 	known.stride = common_stride(common_stride(known.stride, added.stride), distance);
 	known.vague |= added.vague || (distance && !round_loop);

@@ -63,9 +63,8 @@ static u8 register_of(const Dwarf_Op *op, u8 first)
 static void add_word(struct reader *reader, const struct stretch *stretch, u64 offset, u8 reg,
 		     u64 distance)
 {
-	struct fact fact = { .kind = distance || stretch->fleeting ? FACT_WEAK_REGISTER :
-								     FACT_REGISTER,
-			     .reg = reg };
+	bool weak = distance || stretch->fleeting;
+	struct fact fact = { .kind = weak ? FACT_WEAK_REGISTER : FACT_REGISTER, .reg = reg };
 	struct part part;
 
 	if (stretch->type->kind == TYPE_SCALAR && !distance) {
