@@ -26,6 +26,10 @@ JOBS ?= $(shell nproc)
 PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 MAKEFLAGS += --no-print-directory
 
+# What sudo make built goes back to the checkout's owner, or a later plain make could not write.
+RETURN_BUILD = [ "$${SUDO_UID:-}" != "$$(stat -c %u .)" ] || \
+	       chown -hR --reference=. $(if $(SANITIZE),$(dir $(BUILD)),$(BUILD))
+
 .DELETE_ON_ERROR:
 .SECONDARY:
 .PHONY: all clean deps
@@ -67,5 +71,5 @@ deps:
 clean:
 	$(RM) -r $(BUILD)
 
-include $(wildcard tests/tests.mk tests/bench/bench.mk scripts/*.mk)
+include tests/tests.mk tests/bench/bench.mk $(wildcard scripts/*.mk)
 -include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

@@ -4,13 +4,11 @@ PYTHON ?= /usr/bin/python3
 HARNESS = BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) -B -m
 packages_in = $(shell sed 's/#.*//' $(1))
 
-# A workload is the subject of a profile, so it is built the same whatever CFLAGS says. A file
-# tests/workloads/NAME.mk can add to one program's WORKLOAD_FLAGS.
+# A workload is the subject of a profile, so it is built the same whatever CFLAGS says.
 WORKLOAD_CFLAGS = -std=gnu11 -O2 -g -pthread -fno-omit-frame-pointer -D_GNU_SOURCE $(WARNINGS)
 WORKLOAD_DIR := $(BUILD)/tests/workloads
 WORKLOADS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/workloads/*.c)) \
 	     $(WORKLOAD_DIR)/inject-pie $(WORKLOAD_DIR)/inject.so
-include $(wildcard tests/workloads/*.mk)
 
 define build_workload
 @mkdir -p $(@D)
@@ -58,17 +56,16 @@ PYTEST = BUILD=$(BUILD) $(if $(HAVE_CMOCKA),,NO_CMOCKA=1) $(PYTHON) -B -m pytest
 	 $(if $(K),-k '$(K)') $(PYTEST_FLAGS) \
 	 $(if $(filter-out 0,$(WORKERS)),-n $(WORKERS) --dist loadgroup --durations=10)
 
-# What sudo make built goes back to the checkout's owner, or a later plain make could not write.
-RETURN_BUILD = [ "$${SUDO_UID:-}" != "$$(stat -c %u .)" ] || \
-	       chown -hR --reference=. $(if $(SANITIZE),$(dir $(BUILD)),$(BUILD))
-
-.PHONY: workloads test-deps test-programs test test-sanitize test-newest demo demo-vm
+.PHONY: workloads test-deps test-programs test test-sanitize test-newest
 workloads: $(WORKLOADS)
+
+# The tests of names run Rust and JavaScript, whose tools often come from elsewhere than Debian.
+MISSING_RUNTIMES = $(if $(shell command -v rustc),,rustc) $(if $(shell command -v node),,nodejs)
 
 # Without root we go on, to run what we can.
 test-deps:
-	@scripts/install-packages $(BUILD_PACKAGES) $(call packages_in,tests/packages/*.txt) || \
-		[ "$$(id -u)" != 0 ]
+	@scripts/install-packages $(BUILD_PACKAGES) $(call packages_in,tests/packages/*.txt) \
+		$(MISSING_RUNTIMES) || [ "$$(id -u)" != 0 ]
 
 # Only a head start, beside the compiler: the tests report a kernel that cannot be had.
 guest-kernel/%:
@@ -102,16 +99,3 @@ test-newest: test-deps
 		 make -s -j$(JOBS) BUILD=$(BUILD)/newest'
 	@$(RETURN_BUILD)
 	@$(PYTEST) --kernel=newest $(if $(filter tests,$(T)),tests/vm,$(T))
-
-demo: deps
-	@echo "Building, then profiling tests/workloads/demo.c for three seconds."
-	@$(MAKE) -s $(PARALLEL) all $(WORKLOAD_DIR)/demo
-	@$(RETURN_BUILD)
-	$(BUILD)/ibsprof report -- $(WORKLOAD_DIR)/demo
-
-# ARGS replaces "report": ARGS='annotate chase_pointers'
-demo-vm:
-	@scripts/install-packages $(BUILD_PACKAGES) $(call packages_in,tests/packages/harness.txt)
-	@$(MAKE) -s $(PARALLEL) all $(WORKLOAD_DIR)/demo $(WORKLOAD_DIR)/inject.so
-	@$(RETURN_BUILD)
-	@$(HARNESS) harness.demo $(ARGS)
