@@ -11,9 +11,10 @@ COMPLETIONDIR ?= $(PREFIX)/share/bash-completion/completions
 
 # What is generated goes straight to its place, so that sudo leaves nothing of root's in $(BUILD).
 install: all
+	@$(RETURN_BUILD)
 	umask 022 && mkdir -p "$(DESTDIR)$(BINDIR)" "$(DESTDIR)$(MANDIR)/man1" \
-		"$(DESTDIR)$(DOCDIR)/examples" "$(DESTDIR)$(DOCDIR)/docs" "$(DESTDIR)$(UNITDIR)" \
-		"$(DESTDIR)$(COMPLETIONDIR)"
+		"$(DESTDIR)$(DOCDIR)/examples" "$(DESTDIR)$(DOCDIR)/docs/images" \
+		"$(DESTDIR)$(UNITDIR)" "$(DESTDIR)$(COMPLETIONDIR)"
 	install -m 755 $(BUILD)/ibsprof "$(DESTDIR)$(BINDIR)/ibsprof"
 	ln -sf ibsprof "$(DESTDIR)$(BINDIR)/ibs-top"
 	umask 022 && $(BUILD)/ibsprof manual --pages "$(DESTDIR)$(MANDIR)/man1" \
@@ -23,8 +24,9 @@ install: all
 	ln -sf ibsprof "$(DESTDIR)$(COMPLETIONDIR)/ibs-top"
 	umask 022 && sed 's|@BINDIR@|$(BINDIR)|' packaging/ibsprof.service.in \
 		>"$(DESTDIR)$(UNITDIR)/ibsprof.service"
-	install -m 644 $(wildcard README.md) LICENSE "$(DESTDIR)$(DOCDIR)"
+	install -m 644 README.md LICENSE "$(DESTDIR)$(DOCDIR)"
 	install -m 644 docs/*.md "$(DESTDIR)$(DOCDIR)/docs"
+	install -m 644 docs/images/* "$(DESTDIR)$(DOCDIR)/docs/images"
 	install -m 644 packaging/examples/* "$(DESTDIR)$(DOCDIR)/examples"
 
 uninstall:
@@ -42,3 +44,4 @@ deb:
 	BUILD=$(BUILD) DEB_FOLDER=$(BUILD) DEB_RULES_REQUIRES_ROOT=no \
 		DEB_BUILD_OPTIONS="parallel=$(JOBS) noautodbgsym $$DEB_BUILD_OPTIONS" debian/rules binary
 	dh_clean
+	@$(RETURN_BUILD)

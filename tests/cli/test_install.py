@@ -83,6 +83,12 @@ def test_bash_completes(prefix, line, expected):
     assert completed.stdout.split() == expected and not completed.stderr
 
 
+def test_the_installed_pages_have_their_pictures(prefix):
+    pictures = [page.parent / name for page in (prefix / "share/doc/ibsprof").rglob("*.md")
+                for name in re.findall(r"!\[.*\]\((.*)\)", page.read_text())]
+    assert pictures and all(picture.exists() for picture in pictures)
+
+
 def test_systemd_accepts_the_unit(prefix):
     unit = prefix / "lib/systemd/system/ibsprof.service"
     assert "ibsprof" not in run("systemd-analyze verify --man=no", unit).stderr
