@@ -8,7 +8,8 @@ import struct
 
 import pytest
 
-from harness import IBSPROF, SANITIZED, by, fetch, load, needs_root, op, run, store, workload
+from harness import (IBSPROF, SANITIZED, by, fetch, load, needs_root, noticed, op, run, store,
+                     workload)
 from harness import perf_file as perf
 from harness.perf_file import FINISHED_ROUND, Event, as_file, as_pipe
 
@@ -29,10 +30,6 @@ def program():
 
 def samples(report, key="sym"):
     return {name: row["samples"] for name, row in by(report, key).items()}
-
-
-def noticed(report, text):
-    return any(text in notice for notice in report["notices"])
 
 
 @pytest.mark.parametrize(

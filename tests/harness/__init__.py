@@ -6,14 +6,15 @@ import pytest
 from .binary import Binary, workload
 from .machine import CPUS, KERNELS
 from .paths import BUILD, IBSPROF, ROOT, SANITIZED
-from .process import Result, by, run, wait_until
+from .process import Result, run, wait_until
 from .records import HERE, branch, fetch, load, op, pack, store
+from .report import by, noticed, samples_by
 
 guests = pytest.mark.guests
 needs_root = pytest.mark.root
 
 __all__ = [
     "BUILD", "CPUS", "HERE", "IBSPROF", "KERNELS", "ROOT", "SANITIZED", "Binary", "Result",
-    "branch", "by", "fetch", "guests", "load", "needs_root", "op", "pack", "run", "store",
-    "wait_until", "workload",
+    "branch", "by", "fetch", "guests", "load", "needs_root", "noticed", "op", "pack", "run",
+    "samples_by", "store", "wait_until", "workload",
 ]

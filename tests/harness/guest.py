@@ -69,6 +69,7 @@ class Guest:
         self._serial = itertools.count()
         self._jobs = {}
         self._results = {}
+        self._symbols = {}
         self._baseline = Delivered(0, 0)
         self._install_programs()
 
@@ -147,6 +148,17 @@ class Guest:
         copy = Path(folder) / Path(path).name
         copy.write_bytes(self.read_bytes(path))
         return copy
+
+    def kernel_symbols(self, *names):
+        """Their addresses. Reading /proc/kallsyms takes seconds, so all but a module's are kept."""
+        found = dict(self._symbols)
+        if missing := [name for name in names if name not in found]:
+            lines = self.run(f"LC_ALL=C grep -Fw -e {' -e '.join(missing)} /proc/kallsyms").stdout
+            for at, _, name, *module in map(str.split, lines.splitlines()):
+                found[name] = int(at, 16)
+                if not module:
+                    self._symbols[name] = found[name]
+        return [found[name] for name in names]
 
     def records(self, *samples):
         """Writes a file of records for the inject workload, and returns its path."""

@@ -82,10 +82,6 @@ def test_a_globals_bytes_are_named_with_their_indexes(guest, program):
     }
 
 
-def kernel_address(guest, name):
-    return int(guest.run(f"/opt/busybox grep -m1 -w {name} /proc/kallsyms").stdout.split()[0], 16)
-
-
 def install_stand_in_for_debug_file(guest, compile_workload):
     """DWARF that needs relocating, under the module's build id, with all of .text on line 2."""
     build_id = guest.read_bytes("/sys/module/dummy/notes/.note.gnu.build-id")[16:].hex()
@@ -102,7 +98,7 @@ def test_the_kernel_and_a_module_come_from_kcore(guest, compile_workload):
     guest.discard()
     guest.run("/opt/busybox insmod /opt/dummy.ko")
     install_stand_in_for_debug_file(guest, compile_workload)
-    reading, sending = (kernel_address(guest, name) for name in ("vfs_read", "dummy_xmit"))
+    reading, sending = guest.kernel_symbols("vfs_read", "dummy_xmit")
     records = guest.records(2 * load(reading), load(sending))
     guest.run(f"HOME=$PWD ibsprof record -o saved.ibs -- inject {records}")
     for function, first, callee in [

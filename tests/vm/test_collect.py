@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """Every sample that the driver delivers is counted, filtered or lost, and lands where it should."""
 
-from harness import KERNELS, branch, by, fetch, guests, load, op, store, wait_until, workload
+from harness import (KERNELS, branch, by, fetch, guests, load, op, samples_by, store, wait_until,
+                     workload)
 
 KERNEL_TEXT = 0xFFFFFFFF81000000
 
@@ -14,10 +15,6 @@ def accounted(report):
     assert report["samples"]["lost"] == 0
     assert sum(row["samples"] for row in report["rows"]) == report["samples"]["counted"]
     return report["samples"]["counted"] + report["samples"]["filtered"]
-
-
-def samples_by(report, *keys):
-    return {key: row["samples"] for key, row in by(report, *keys).items()}
 
 
 @guests(kernel=KERNELS)

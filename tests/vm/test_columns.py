@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Every column's figure for injected samples, worked out by hand, on each CPU generation."""
+"""Every column's figure for injected samples, worked out from the records, on each CPU generation."""
 
 import pytest
 

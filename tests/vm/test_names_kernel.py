@@ -6,17 +6,10 @@ from harness import KERNELS, by, guests, load, op, wait_until, workload
 LINKED_TEXT = 0xFFFFFFFF81000000
 
 
-def read_kallsyms(guest):
-    """Takes seconds in a guest, so the kernel's own addresses are read once."""
-    patterns = " ".join(f"-e {name}" for name in ("_text", "vfs_read", "init_task", "dummy_xmit"))
-    lines = guest.run(f"LC_ALL=C grep -Fw {patterns} /proc/kallsyms").stdout.splitlines()
-    return {line.split()[2]: int(line.split()[0], 16) for line in lines}
-
-
 @guests(kernel=KERNELS)
 def test_the_kernel_and_modules_loaded_before_and_during_a_run(guest):
-    at = guest.once(read_kallsyms)
-    first = guest.records(3 * op(at["vfs_read"] + 5), op(0xFFFF900000000000))
+    text, vfs_read = guest.kernel_symbols("_text", "vfs_read")
+    first = guest.records(3 * op(vfs_read + 5), op(0xFFFF900000000000))
     job = guest.start(
         "ibsprof report -s ip --format json -- "
         f"inject {first} sleep=1.5 touch=started wait=go ./second"
@@ -25,7 +18,7 @@ def test_the_kernel_and_modules_loaded_before_and_during_a_run(guest):
     assert job.running(), job.poll()
     guest.run("/opt/busybox insmod /opt/dummy.ko")
     try:
-        xmit = read_kallsyms(guest)["dummy_xmit"]
+        (xmit,) = guest.kernel_symbols("dummy_xmit")
         base = int(guest.run("grep ^dummy /proc/modules").stdout.split()[5], 16)
         guest.run(f"cp {guest.records(7 * op(xmit + 2))} second; touch go")
         during = job.wait().json()
@@ -38,14 +31,14 @@ def test_the_kernel_and_modules_loaded_before_and_during_a_run(guest):
 
     assert rows(before) == {("[dummy]", "dummy_xmit", xmit + 2 - base, 7)}
     assert rows(during) == rows(before) | {
-        ("[kernel]", "vfs_read", at["vfs_read"] + 5 - at["_text"] + LINKED_TEXT, 3),
+        ("[kernel]", "vfs_read", vfs_read + 5 - text + LINKED_TEXT, 3),
         ("[unknown]", "[unknown]", 0xFFFF900000000000, 1),
     }
     assert {row["mode"] for row in during["rows"]} == {"kernel"}
 
 
 def test_hidden_addresses_give_a_notice_and_no_name(guest):
-    records = guest.records(3 * op(guest.once(read_kallsyms)["vfs_read"]))
+    records = guest.records(3 * op(*guest.kernel_symbols("vfs_read")))
     setting = "/proc/sys/kernel/kptr_restrict"
     usual = guest.read(setting)
     guest.write(setting, "2")
@@ -61,7 +54,7 @@ def test_hidden_addresses_give_a_notice_and_no_name(guest):
 
 def test_variables_and_a_cgroup_that_is_gone(guest):
     at = workload("inject-pie").address
-    tasks = guest.once(read_kallsyms)["init_task"]
+    (tasks,) = guest.kernel_symbols("init_task")
     records = guest.records(
         2 * load(at("alpha"), "l1", lin=at("counters", 8)),
         3 * load(at("alpha"), "l1", lin=tasks + 16),

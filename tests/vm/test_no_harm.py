@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """What distorts the counts is noticed, and repaired where it can be."""
 
-from harness import KERNELS, by, guests, op, wait_until, workload
+from harness import KERNELS, by, guests, noticed, op, wait_until, workload
 
 PERIOD = 65536
 MAX_RATE = "/proc/sys/kernel/perf_event_max_sample_rate"
@@ -9,10 +9,6 @@ MAX_RATE = "/proc/sys/kernel/perf_event_max_sample_rate"
 
 def alpha():
     return workload("inject").address("alpha")
-
-
-def noticed(report, words):
-    return any(words in notice for notice in report["notices"])
 
 
 @guests()

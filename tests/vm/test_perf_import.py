@@ -43,10 +43,6 @@ def ops():
     ]
 
 
-def vfs_read(guest):
-    return int(guest.run("/opt/busybox grep -m1 ' vfs_read$' /proc/kallsyms").stdout.split()[0], 16)
-
-
 def joint(report):
     return by(report, "sym", "ip", "op", "mem", "tlb", "snoop", "locked")
 
@@ -110,7 +106,7 @@ def test_a_pipe_of_ops_and_fetches(guest):
     at = workload("inject").address
     records = guest.records(
         3 * branch(at("alpha"), brn_misp=1),
-        op(guest.once(vfs_read)),
+        op(*guest.kernel_symbols("vfs_read")),
         2 * fetch(at("beta"), ic_miss=1, fetch_lat=33),
     )
     guest.run(f"{PERF} -R -e ibs_op/cnt_ctl=1/ -e ibs_fetch// -o - -- inject {records} >pipe.data")
@@ -123,7 +119,8 @@ def test_a_pipe_of_ops_and_fetches(guest):
 
 @guests()
 def test_stacks_equal_the_live_ones(guest):
-    command = f"inject {guest.records(3 * op(workload('inject').address('alpha')), op(guest.once(vfs_read)))}"
+    (vfs_read,) = guest.kernel_symbols("vfs_read")
+    command = f"inject {guest.records(3 * op(workload('inject').address('alpha')), op(vfs_read))}"
     folded = "ibsprof export --format folded --weight samples"
     live = guest.run(f"{folded} -g -- {command}").stdout
     imported = guest.run(

@@ -86,8 +86,8 @@ def as_varint(number):
 
 
 def test_no_kernel_or_data_address_leaves_and_sigterm_stores_the_open_window(guest, tmp_path):
-    symbol = guest.run("/opt/busybox grep -m1 ' T schedule$' /proc/kallsyms").stdout
-    named, nameless = int(symbol.split()[0], 16) + 4, 0xFFFFC90012345678
+    (schedule,) = guest.kernel_symbols("schedule")
+    named, nameless = schedule + 4, 0xFFFFC90012345678
     access = {"lin": DATA_ADDRESS, "phys": PHYSICAL_ADDRESS, "miss_lat": 300}
     records = [load(ip, "dram", **access) for ip in (named, nameless)]
     service = GuestService(guest, "--store h.db --window 1h --data -g")

@@ -11,18 +11,10 @@ def top_row(*cells):
     return r"^Overhead.*\n.* " + " +".join(cells)
 
 
-def kernel_functions(guest, *names):
-    """A pattern lands in whatever runs, and only the kernel's addresses hold in every process."""
-    lines = guest.run(f"/opt/busybox grep -wF -e {' -e '.join(names)} /proc/kallsyms").stdout
-    found = {name: int(at, 16) for at, _, name in map(str.split, lines.splitlines())}
-    return [found[name] for name in names]
-
-
 @guests()
 def test_a_change_of_pattern_changes_the_top_row(guest):
-    read, write, fsync, exit = kernel_functions(
-        guest, "vfs_read", "vfs_write", "vfs_fsync", "do_exit"
-    )
+    # A pattern lands in whatever runs, and only the kernel's addresses hold in every process.
+    read, write, fsync, exit = guest.kernel_symbols("vfs_read", "vfs_write", "vfs_fsync", "do_exit")
     slow = load(read, "dram", tlb="miss", miss_lat=300, tlb_refill_lat=100)
     guest.pattern(slow, fetch(exit, fetch_lat=21), hz=50)
     command = "ibs-top -e op,fetch --span interval"

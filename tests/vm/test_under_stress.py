@@ -5,17 +5,13 @@ import signal
 
 import pytest
 
-from harness import SANITIZED, by, fetch, guests, load, op, wait_until, workload
+from harness import SANITIZED, fetch, guests, load, op, samples_by, wait_until, workload
 
 BUSYBOX = "/opt/busybox"
 
 
 def at(symbol, offset=0):
     return workload("inject").address(symbol, offset)
-
-
-def samples_by(report, *keys):
-    return {key: row["samples"] for key, row in by(report, *keys).items()}
 
 
 def test_a_fork_storm(guest):

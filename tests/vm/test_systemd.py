@@ -43,9 +43,9 @@ def test_the_service_samples_and_names_without_being_root(guest):
     assert "\nUid:\t0" not in guest.read(f"/proc/{pid}/status")
 
     # Another user's program, in a folder that only they may enter.
-    schedule = guest.run("/opt/busybox grep -m1 ' T schedule$' /proc/kallsyms").stdout.split()[0]
+    (schedule,) = guest.kernel_symbols("schedule")
     records = guest.records(9 * load(workload("inject").address("alpha"), "dram", miss_lat=300),
-                            4 * load(int(schedule, 16)))
+                            4 * load(schedule))
     guest.run(f"mkdir -m 700 own && cp /opt/bin/inject {records} own && chown -R 1234 own && "
               f"chmod 666 /proc/ibs_inject && cd own && exec nsenter -t {pid} -p "
               f"setpriv --reuid 1234 --regid 1234 --clear-groups ./inject records-* sleep=1")
