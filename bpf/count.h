@@ -66,17 +66,11 @@ static __noinline enum added add_to_counts_b(const struct count_key *key, struct
 	return add_to_table(&counts_b, key, value, true);
 }
 
-static __always_inline bool shows_contention(union outcome outcome)
-{
-	return outcome.locked || outcome.snoop != SNOOP_NONE || outcome.mem == MEM_FAR_CACHE ||
-	       (outcome.mem == MEM_NEAR_CACHE && outcome.l3_miss);
-}
-
 /* A store never tells where its line was, so it is judged by the loads before it. */
 static __always_inline bool is_line_contended(const struct count_key *key)
 {
-	__u64 line = key->physical_address ? mix(0, key->physical_address / 64) :
-					     mix((__u64)key->process << 40, key->data_address / 64);
+	__u64 space = key->physical_address ? 0 : (__u64)key->process << 40;
+	__u64 line = mix(space, (key->physical_address ?: key->data_address) / CACHE_LINE_BYTES);
 	__u32 index = line % NR_HOT_LINES;
 	__u64 *known = bpf_map_lookup_elem(&hot_lines, &index);
 
@@ -84,7 +78,7 @@ static __always_inline bool is_line_contended(const struct count_key *key)
 		return false;
 	if (*known == line)
 		return true;
-	if (!shows_contention(key->outcome))
+	if (!outcome_shows_contention(key->outcome))
 		return false;
 	*known = line;
 	return true;

@@ -8,17 +8,12 @@
 #define ROWS 1000000
 #define REPEATS 5
 
-static int compare_times(const void *a, const void *b)
-{
-	return COMPARE(*(const u64 *)a, *(const u64 *)b);
-}
-
 static int measure(const struct profile *profile, const char *sort, bool hierarchy, size_t limit)
 {
 	struct view view = { .hierarchy = hierarchy, .limit = limit };
 	struct error error;
 	int err = view__add_sort(&view, sort, &error);
-	u64 times[REPEATS];
+	u32 times[REPEATS];
 	size_t groups = 0;
 
 	for (int i = 0; !err && i < REPEATS; i++) {
@@ -33,8 +28,8 @@ static int measure(const struct profile *profile, const char *sort, bool hierarc
 	view__exit(&view);
 	if (err)
 		return fprintf(stderr, "%s\n", error.message);
-	qsort(times, REPEATS, sizeof(*times), compare_times);
-	printf("query over %u rows, %s-s %s -n %zu (%zu groups): %llu ms (%llu to %llu); budget 1000 ms\n",
+	qsort(times, REPEATS, sizeof(*times), compare_u32);
+	printf("query over %u rows, %s-s %s -n %zu (%zu groups): %u ms (%u to %u); budget 1000 ms\n",
 	       profile->rows.nr, hierarchy ? "-H " : "", sort, limit, groups, times[REPEATS / 2],
 	       times[0], times[REPEATS - 1]);
 	return 0;

@@ -80,11 +80,6 @@ static u32 run(const struct bpf_program *program)
 	return options.retval;
 }
 
-static int compare_times(const void *a, const void *b)
-{
-	return COMPARE(*(const u32 *)a, *(const u32 *)b);
-}
-
 /* The paths take turns, so that a busy machine slows them alike. Medians, less the loop's time. */
 static void measure(struct sample_path_bpf *bpf, u32 nr_ips, double ns[NR_PATHS])
 {
@@ -106,7 +101,7 @@ static void measure(struct sample_path_bpf *bpf, u32 nr_ips, double ns[NR_PATHS]
 			errx(1, "%s failed to insert", bpf_program__name(programs[path]));
 	}
 	for (int path = 0; path < NR_PATHS; path++) {
-		qsort(times[path], REPEATS, sizeof(u32), compare_times);
+		qsort(times[path], REPEATS, sizeof(u32), compare_u32);
 		ns[path] = ((double)times[path][median] - times[EMPTY][median]) / NR_SAMPLES;
 	}
 }

@@ -133,6 +133,25 @@ TEST(a_function_of_countless_cold_instructions_leaves_others_their_hot_ones)
 	profile__free(profile);
 }
 
+/* The names alone take a third of the limit: detail must give way to them. */
+TEST(the_detail_of_a_hot_function_costs_no_cold_one_its_name)
+{
+	struct profile *profile = op_profile__new(KEEP_IP);
+
+	for (u64 i = 0; i < 20000; i++) {
+		u32 location = i % 20 ? op_profile__location(profile, "hot", 1 << 30, i) :
+					op_profile__location(profile, "cold", 256 * (1 + i), 1);
+
+		op_profile__add(profile, (struct row_key){ .location = location }, 0, 0);
+	}
+	profile->max_bytes = 640 << 10;
+	profile__bound(profile);
+	assert_true(profile__bytes(profile) <= profile->max_bytes / 2);
+	assert_int_equal(sums_of(profile, "hot").samples, 19000);
+	assert_int_equal(sums_of(profile, "cold").samples, 1000);
+	profile__free(profile);
+}
+
 static void add_load(struct profile *profile, const char *function, u64 address, u64 data2)
 {
 	struct row_key key = { .location = op_profile__location(profile, function, 256, 0) };
@@ -197,6 +216,7 @@ int main(void)
 			cold_functions_lose_their_pids_and_instructions_before_their_names),
 		cmocka_unit_test(
 			a_function_of_countless_cold_instructions_leaves_others_their_hot_ones),
+		cmocka_unit_test(the_detail_of_a_hot_function_costs_no_cold_one_its_name),
 		cmocka_unit_test(a_scan_evicts_neither_contended_lines_nor_functions),
 		cmocka_unit_test(what_a_selection_drops_counts_as_filtered),
 	};

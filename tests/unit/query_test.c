@@ -88,11 +88,6 @@ TEST(the_rows_of_any_grouping_sum_to_counted)
 	profile__free(profile);
 }
 
-static int compare_u32(const void *a, const void *b)
-{
-	return COMPARE(*(const u32 *)a, *(const u32 *)b);
-}
-
 TEST(percentiles_are_close_and_means_exact)
 {
 	for (u64 round = 0, seed = 3; round < 300; round++) {

@@ -248,11 +248,6 @@ static bool read_range(const char **text, u32 max, u32 *first, u32 *last)
 	return read_list_number(text, max, last) && *last >= *first;
 }
 
-static int compare_numbers(const void *a, const void *b)
-{
-	return COMPARE(*(const u32 *)a, *(const u32 *)b);
-}
-
 int parse__numbers(const char *what, const char *text, u32 max, number_list *numbers,
 		   struct error *error)
 {
@@ -280,7 +275,7 @@ int parse__numbers(const char *what, const char *text, u32 max, number_list *num
 	if (numbers->nr == before)
 		return error__usage(error, "%s: the list is empty. Write it like 1,4 or 0-3,8.",
 				    what);
-	array__sort(numbers, compare_numbers);
+	array__sort(numbers, compare_u32);
 	array__for_each(number, numbers) {
 		if (!kept || numbers->items[kept - 1] != *number)
 			numbers->items[kept++] = *number;
@@ -292,7 +287,7 @@ int parse__numbers(const char *what, const char *text, u32 max, number_list *num
 bool numbers__contain(const number_list *numbers, u32 number)
 {
 	return numbers->nr &&
-	       bsearch(&number, numbers->items, numbers->nr, sizeof(number), compare_numbers);
+	       bsearch(&number, numbers->items, numbers->nr, sizeof(number), compare_u32);
 }
 
 void numbers__add(number_list *numbers, u32 number)

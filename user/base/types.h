@@ -21,4 +21,10 @@ typedef __s64 s64;
 #define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 #define UNUSED __attribute__((unused))
 
+/* For qsort() and bsearch(). */
+static inline int compare_u32(const void *a, const void *b)
+{
+	return COMPARE(*(const u32 *)a, *(const u32 *)b);
+}
+
 #endif

@@ -2,144 +2,136 @@
 /* Holding a profile to its size, by giving up the detail of its coldest rows. */
 #include "profile/merge.h"
 
-#include <malloc.h>
+#include <math.h>
+#include "profile/ranking.h"
 
 #define ROWS_PER_RELEASE 65536
 /* Of the limit, for each row or instruction that keeps its detail whatever its function's rank. */
 #define BYTES_PER_HOT_SPOT 1024
+/* The most that a table's index takes for an entry. */
+#define INDEX_BYTES 16
 
-enum loss {
-	LOSE_ADDRESS,
-	LOSE_NAME
+/* One pass over a profile's rows, hottest first, into a smaller profile. */
+struct shrinking {
+	struct profile *profile;
+	enum row_owner by;
+	/* For each entry, the one without the detail. */
+	u32 *coarse_data, *coarse_contexts, *coarse_locations;
+	/* A function of countless cold instructions must not crowd out the hot ones of the next. */
+	u64 hot_spot_samples;
+	/* How full the smaller profile may be while rows still keep each of these. */
+	struct {
+		size_t address, process, instruction, name, outcome;
+	} room;
 };
 
-/* Packed, since there are two for each row just when memory is at its peak. */
-struct ranked {
-	u64 heat;
-	u32 row;
-} __attribute__((packed));
-
-/* A function of countless cold instructions must not crowd out the hot ones of the next. */
-struct hot_spots {
-	u64 least_samples;
-	u64 *by_location;
-};
-
-static struct hot_spots find_hot_spots(const struct profile *profile)
+static u32 *coarsen_data(struct profile *profile)
 {
-	struct hot_spots hot = { 0, xcalloc(profile->locations.nr, sizeof(u64)) };
+	u32 nr = profile->data.nr, *coarse = xcalloc(nr, sizeof(*coarse));
+
+	for (u32 id = 0; id < nr; id++) {
+		struct datum datum = *profile__datum(profile, id);
+
+		coarse[id] = id;
+		if (!datum.address && !datum.physical)
+			continue;
+		datum.address = datum.physical = datum.dso_address = 0;
+		coarse[id] = profile__intern_datum(profile, &datum);
+	}
+	return coarse;
+}
+
+static u32 *coarsen_contexts(struct profile *profile)
+{
+	u32 nr = profile->contexts.nr, *coarse = xcalloc(nr, sizeof(*coarse));
+
+	for (u32 id = 0; id < nr; id++) {
+		struct context context = *profile__context(profile, CONTEXT_UNKNOWN);
+
+		context.comm = profile__context(profile, id)->comm;
+		context.cgroup = profile__context(profile, id)->cgroup;
+		coarse[id] = table__intern(&profile->contexts, &context, NULL);
+	}
+	return coarse;
+}
+
+/* Also finds how many samples make a hot spot. Such an instruction stands for itself. */
+static void shrinking__coarsen_locations(struct shrinking *pass)
+{
+	struct profile *profile = pass->profile;
+	u32 nr = profile->locations.nr, nr_functions = profile->functions.nr;
+	u32 *whole_functions = xcalloc(nr_functions, sizeof(*whole_functions));
+	u64 *samples = xcalloc(nr, sizeof(*samples)), all = 0;
 
 	for (u32 id = 0; id < profile->rows.nr; id++) {
 		const struct row *row = profile__row(profile, id);
 
-		hot.by_location[row->key.location] += row->sums.samples;
-		hot.least_samples += row->sums.samples;
+		samples[row->key.location] += row->sums.samples;
+		all += row->sums.samples;
 	}
-	hot.least_samples = hot.least_samples / (profile->max_bytes / BYTES_PER_HOT_SPOT + 1) + 1;
-	return hot;
-}
-
-static int hottest_first(const void *left, const void *right)
-{
-	const struct ranked *a = left, *b = right;
-
-	return COMPARE(b->heat, a->heat) ?: COMPARE(a->row, b->row);
-}
-
-static bool shows_contention(union outcome outcome)
-{
-	return outcome.locked || outcome.snoop != SNOOP_NONE || outcome.mem == MEM_NEAR_CACHE ||
-	       outcome.mem == MEM_FAR_CACHE;
-}
-
-/* Rows are ranked by their cache line or their function, so that each stays or goes whole. */
-static u32 owner_of(const struct profile *profile, const struct row *row, enum loss loss,
-		    struct table *owners)
-{
-	const struct datum *datum = profile__datum(profile, row->key.datum);
-	u64 key = (datum->physical ?: datum->address) / 64;
-
-	if (loss == LOSE_NAME)
-		key = profile__location(profile, row->key.location)->function;
-	return table__intern(owners, &key, NULL);
-}
-
-static struct ranked *rank_rows(const struct profile *profile, const struct row *rows, u32 nr,
-				enum loss loss)
-{
-	struct ranked *ranks = xcalloc(nr, sizeof(*ranks));
-	struct table owners;
-
-	table__init(&owners, sizeof(u64), 2 * sizeof(u64));
+	pass->hot_spot_samples = all / (profile->max_bytes / BYTES_PER_HOT_SPOT + 1) + 1;
+	for (u32 id = 0; id < nr_functions; id++)
+		whole_functions[id] = profile__intern_location(profile, id, 0);
+	pass->coarse_locations = xcalloc(nr, sizeof(*pass->coarse_locations));
 	for (u32 id = 0; id < nr; id++) {
-		const struct row *row = &rows[id];
-		bool precious = loss == LOSE_ADDRESS && shows_contention(row->key.outcome);
+		u32 whole = whole_functions[profile__location(profile, id)->function];
 
-		ranks[id].row = owner_of(profile, row, loss, &owners);
-		((u64 *)table__at(&owners, ranks[id].row))[1] += row->sums.samples
-								 << (precious ? 16 : 0);
+		pass->coarse_locations[id] = samples[id] < pass->hot_spot_samples ? whole : id;
 	}
-	for (u32 id = 0; id < nr; id++) {
-		u64 heat = ((u64 *)table__at(&owners, ranks[id].row))[1];
-		u64 own = rows[id].sums.samples;
-
-		if (rows[id].key.location == ID_OVERFLOW)
-			heat = 0;
-		ranks[id] = (struct ranked){ MIN(heat, 1ULL << 47) << 16 | MIN(own, 0xffff), id };
-	}
-	table__exit(&owners);
-	qsort(ranks, nr, sizeof(*ranks), hottest_first);
-	return ranks;
+	free(samples);
+	free(whole_functions);
 }
 
-/* Takes @profile's rows, sorted in place so that the hottest is last. */
-static struct row *take_rows(struct profile *profile, enum loss loss)
+static void shrinking__lose_process(const struct shrinking *pass, struct row *row)
 {
-	u32 nr = profile->rows.nr;
-	struct row *rows = table__take_entries(&profile->rows);
-	struct ranked *ranks;
-
-	/* Memory is about to peak, and holes in the heap are no use to arrays this large. */
-	malloc_trim(0);
-	ranks = rank_rows(profile, rows, nr, loss);
-	for (u32 start = 0; start < nr; start++) {
-		struct row first = rows[start];
-
-		for (u32 at = start, from; (from = ranks[nr - 1 - at].row) != at; at = from) {
-			rows[at] = from == start ? first : rows[from];
-			ranks[nr - 1 - at].row = at;
-		}
-	}
-	free(ranks);
-	return rows;
-}
-
-static void lose_address(struct profile *profile, struct row *row)
-{
-	struct datum datum = *profile__datum(profile, row->key.datum);
-
-	if (datum.address || datum.physical) {
-		datum.address = datum.physical = datum.dso_address = 0;
-		row->key.datum = profile__intern_datum(profile, &datum);
-	}
-}
-
-static void lose_process(struct profile *profile, struct row *row)
-{
-	const struct context *whole = profile__context(profile, row->key.context);
-	struct context context = *profile__context(profile, CONTEXT_UNKNOWN);
-
-	context.comm = whole->comm;
-	context.cgroup = whole->cgroup;
-	row->key.context = table__intern(&profile->contexts, &context, NULL);
+	if (row->sums.samples >= pass->hot_spot_samples)
+		return;
+	row->key.context = pass->coarse_contexts[row->key.context];
 	row->key.stack = STACK_NONE;
 }
 
-static void lose_instruction(struct profile *profile, struct row *row)
+/* About what it takes to keep every name and no detail. Rows are counted by a bit for each hash. */
+static size_t shrinking__bytes_for_names(const struct shrinking *pass)
 {
-	u32 function = profile__location(profile, row->key.location)->function;
+	const struct profile *profile = pass->profile;
+	size_t nr_words = profile->rows.nr / 16 + 1, nr_bits = 64 * nr_words, nr_clear = nr_bits;
+	u64 *seen = xcalloc(nr_words, sizeof(*seen));
+	double nr_rows;
 
-	row->key.location = profile__intern_location(profile, function, 0);
+	for (u32 id = 0; id < profile->rows.nr; id++) {
+		struct row row = *profile__row(profile, id);
+		size_t bit;
+
+		shrinking__lose_process(pass, &row);
+		row.key.location = pass->coarse_locations[row.key.location];
+		bit = hash__bytes(&row.key, sizeof(row.key), 0) % nr_bits;
+		nr_clear -= !(seen[bit / 64] >> bit % 64 & 1);
+		seen[bit / 64] |= 1ULL << bit % 64;
+	}
+	free(seen);
+	nr_rows = (double)nr_bits * log((double)nr_bits / (double)nr_clear);
+	return (size_t)nr_rows * (sizeof(struct row) + INDEX_BYTES) +
+	       profile->functions.nr * (sizeof(struct location) + INDEX_BYTES) +
+	       table__bytes(&profile->functions) + pool__bytes(&profile->strings);
+}
+
+/* Detail gets only what the names leave, or that of hot functions would cost cold ones theirs. */
+static void shrinking__plan(struct shrinking *pass)
+{
+	size_t max_bytes = pass->profile->max_bytes, spare;
+
+	if (pass->by == OWNER_CACHE_LINE) {
+		pass->coarse_data = coarsen_data(pass->profile);
+		pass->room.address = max_bytes / 3;
+		return;
+	}
+	pass->coarse_contexts = coarsen_contexts(pass->profile);
+	shrinking__coarsen_locations(pass);
+	pass->room.outcome = max_bytes / 8 * 5;
+	pass->room.name = max_bytes / 2;
+	spare = pass->room.name - MIN(shrinking__bytes_for_names(pass), pass->room.name);
+	pass->room.instruction = MIN(spare, max_bytes / 3);
+	pass->room.process = pass->room.instruction / 4 * 3;
 }
 
 static void lose_name(struct profile *profile, struct row *row)
@@ -160,40 +152,26 @@ static void lose_outcome(struct row *row)
 	row->key.outcome.bits = 0;
 }
 
-/* A translation numbers its source's entries, so add the coarser ones before it begins. */
-static void add_coarser_entries(struct profile *profile, enum loss loss)
-{
-	for (u32 id = 0; loss == LOSE_ADDRESS && id < profile->data.nr; id++)
-		lose_address(profile, &(struct row){ .key.datum = id });
-	for (u32 id = 0; loss == LOSE_NAME && id < profile->contexts.nr; id++)
-		lose_process(profile, &(struct row){ .key.context = id });
-	for (u32 id = 0; loss == LOSE_NAME && id < profile->functions.nr; id++)
-		profile__intern_location(profile, id, 0);
-}
-
 /* The fuller the new profile is, the more a row gives up. Returns the keep bits that it lost. */
-static u32 lose_detail(struct profile *profile, struct row *row, enum loss loss, size_t filled,
-		       const struct hot_spots *hot)
+static u32 shrinking__lose_detail(const struct shrinking *pass, struct row *row, size_t filled)
 {
-	size_t eighth = profile->max_bytes / 8;
 	struct row_key whole = row->key;
 
-	if (loss == LOSE_ADDRESS) {
-		if (filled > profile->max_bytes / 3)
-			lose_address(profile, row);
+	if (pass->by == OWNER_CACHE_LINE) {
+		if (filled > pass->room.address)
+			row->key.datum = pass->coarse_data[row->key.datum];
 		return 0;
 	}
-	if (filled > 5 * eighth)
+	if (filled > pass->room.outcome)
 		lose_outcome(row);
-	if (filled > 4 * eighth) {
-		lose_name(profile, row);
+	if (filled > pass->room.name) {
+		lose_name(pass->profile, row);
 		return 0;
 	}
-	if (filled > 2 * eighth && row->sums.samples < hot->least_samples)
-		lose_process(profile, row);
-	if (filled > profile->max_bytes / 3 &&
-	    hot->by_location[whole.location] < hot->least_samples)
-		lose_instruction(profile, row);
+	if (filled > pass->room.process)
+		shrinking__lose_process(pass, row);
+	if (filled > pass->room.instruction)
+		row->key.location = pass->coarse_locations[row->key.location];
 	return (row->key.context != whole.context ? KEEP_PID : 0) |
 	       (row->key.stack != whole.stack ? KEEP_STACK : 0) |
 	       (row->key.location != whole.location ? KEEP_IP : 0);
@@ -212,29 +190,37 @@ static void notice_losses(struct profile *profile, u32 lost)
 		profile__notice(profile, "%s instruction.", start);
 }
 
-/* Copies the rows, hottest first. The old ones are freed as the new ones grow. */
-static void rebuild(struct profile *profile, enum loss loss)
+/* The old rows are freed as the new ones grow. */
+static void shrinking__copy_rows(const struct shrinking *pass, struct profile *smaller)
 {
-	u32 nr_rows = profile->rows.nr, lost = 0;
-	struct hot_spots hot = find_hot_spots(profile);
-	struct row *rows = take_rows(profile, loss);
-	struct profile *smaller = profile__new(profile->keep), old;
-	struct translation *translation;
+	u32 nr_rows = pass->profile->rows.nr, lost = 0;
+	struct row *rows = profile__take_ranked_rows(pass->profile, pass->by);
+	struct translation *translation = translation__begin(smaller, pass->profile);
 
-	add_coarser_entries(profile, loss);
-	translation = translation__begin(smaller, profile);
 	while (nr_rows--) {
 		struct row row = rows[nr_rows];
 
-		lost |= lose_detail(profile, &row, loss, profile__bytes(smaller), &hot);
+		lost |= shrinking__lose_detail(pass, &row, profile__bytes(smaller));
 		translation__add(translation, &row.key, &row.sums);
 		if (nr_rows % ROWS_PER_RELEASE == 0)
 			rows = xreallocarray(rows, nr_rows, sizeof(*rows));
 	}
 	translation__end(translation);
 	free(rows);
-	free(hot.by_location);
 	notice_losses(smaller, lost);
+}
+
+static void shrink(struct profile *profile, enum row_owner by)
+{
+	struct shrinking pass = { .profile = profile, .by = by };
+	struct profile *smaller = profile__new(profile->keep), old;
+
+	/* First, since it adds entries, and a translation numbers its source's when it begins. */
+	shrinking__plan(&pass);
+	shrinking__copy_rows(&pass, smaller);
+	free(pass.coarse_data);
+	free(pass.coarse_contexts);
+	free(pass.coarse_locations);
 
 	smaller->max_bytes = profile->max_bytes;
 	smaller->folded = profile->folded;
@@ -249,12 +235,12 @@ void profile__bound(struct profile *profile)
 	if (profile__bytes(profile) <= profile->max_bytes)
 		return;
 	if (profile->keep & KEEP_DATA_ADDRESS) {
-		rebuild(profile, LOSE_ADDRESS);
+		shrink(profile, OWNER_CACHE_LINE);
 		profile__notice(
 			profile,
 			"There were too many data addresses to keep: cold, uncontended ones are counted by mapping and variable alone.");
 		if (profile__bytes(profile) <= profile->max_bytes / 3 * 2)
 			return;
 	}
-	rebuild(profile, LOSE_NAME);
+	shrink(profile, OWNER_FUNCTION);
 }

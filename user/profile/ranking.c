@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A counting sort of rows, in place: it runs just when memory is at its peak. */
+#include "profile/ranking.h"
+
+#include <malloc.h>
+
+/* A contended line outranks any scan. */
+#define CONTENTION_SHIFT 16
+
+struct owner {
+	u64 heat;
+	u32 number; /* as rows refer to it, before the owners are sorted */
+	u32 nr_rows;
+};
+
+/* Sets each row's entry in @owner_of, and returns how many owners there are. */
+static u32 number_owners(const struct profile *profile, const struct row *rows, u32 nr_rows,
+			 enum row_owner by, u32 *owner_of)
+{
+	struct table lines;
+	u32 nr_lines;
+
+	if (by == OWNER_FUNCTION) {
+		for (u32 id = 0; id < nr_rows; id++)
+			owner_of[id] = profile__location(profile, rows[id].key.location)->function;
+		return profile->functions.nr;
+	}
+	table__init(&lines, sizeof(u64), sizeof(u64));
+	for (u32 id = 0; id < nr_rows; id++) {
+		const struct datum *datum = profile__datum(profile, rows[id].key.datum);
+		u64 line = (datum->physical ?: datum->address) / CACHE_LINE_BYTES;
+
+		owner_of[id] = table__intern(&lines, &line, NULL);
+	}
+	nr_lines = lines.nr;
+	table__exit(&lines);
+	return nr_lines;
+}
+
+static u64 heat_of(const struct row *row, enum row_owner by)
+{
+	if (row->key.location == ID_OVERFLOW)
+		return 0;
+	if (by == OWNER_CACHE_LINE && outcome_shows_contention(row->key.outcome))
+		return row->sums.samples << CONTENTION_SHIFT;
+	return row->sums.samples;
+}
+
+static int coldest_first(const void *left, const void *right)
+{
+	const struct owner *a = left, *b = right;
+
+	return COMPARE(a->heat, b->heat) ?: COMPARE(b->number, a->number);
+}
+
+/* Where each owner's first row belongs. */
+static u32 *place_owners(const struct row *rows, u32 nr_rows, enum row_owner by,
+			 const u32 *owner_of, u32 nr_owners)
+{
+	struct owner *owners = xcalloc(nr_owners, sizeof(*owners));
+	u32 *places, next = 0;
+
+	for (u32 number = 0; number < nr_owners; number++)
+		owners[number].number = number;
+	for (u32 id = 0; id < nr_rows; id++) {
+		owners[owner_of[id]].heat += heat_of(&rows[id], by);
+		owners[owner_of[id]].nr_rows++;
+	}
+	qsort(owners, nr_owners, sizeof(*owners), coldest_first);
+	places = xcalloc(nr_owners, sizeof(*places));
+	for (u32 rank = 0; rank < nr_owners; rank++) {
+		places[owners[rank].number] = next;
+		next += owners[rank].nr_rows;
+	}
+	free(owners);
+	return places;
+}
+
+static void move_rows(struct row *rows, u32 nr_rows, u32 *places)
+{
+	for (u32 start = 0; start < nr_rows; start++) {
+		struct row carried = rows[start];
+		u32 at = places[start];
+
+		while (at != start) {
+			struct row displaced = rows[at];
+			u32 next = places[at];
+
+			rows[at] = carried;
+			places[at] = at;
+			carried = displaced;
+			at = next;
+		}
+		rows[start] = carried;
+	}
+}
+
+struct row *profile__take_ranked_rows(struct profile *profile, enum row_owner by)
+{
+	u32 nr_rows = profile->rows.nr, nr_owners, *by_row, *next_place;
+	struct row *rows = table__take_entries(&profile->rows);
+
+	/* Holes in the heap are no use to arrays this large. */
+	malloc_trim(0);
+	/* Each row's owner and then, in the same memory, its place. */
+	by_row = xcalloc(nr_rows, sizeof(*by_row));
+	nr_owners = number_owners(profile, rows, nr_rows, by, by_row);
+	next_place = place_owners(rows, nr_rows, by, by_row, nr_owners);
+	for (u32 id = 0; id < nr_rows; id++)
+		by_row[id] = next_place[by_row[id]]++;
+	free(next_place);
+	move_rows(rows, nr_rows, by_row);
+	free(by_row);
+	return rows;
+}
