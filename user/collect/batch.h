@@ -37,6 +37,11 @@ void batch__free(struct batch *batch);
 size_t batch__bytes(const struct batch *batch);
 /* Reads the entry at *@offset, which starts at 0, and moves on. False at the end. */
 bool batch__next_entry(const struct batch *batch, size_t *offset, struct batch_entry *entry);
+/*
+ * The offsets of the entries: stacks first, then the others with each process's together, which
+ * spares naming most of its misses in the cache. Sets *@nr. Free the result.
+ */
+size_t *batch__order_entries(const struct batch *batch, size_t *nr);
 /* Frees its memory, keeping the totals: entries go to the overflow rows. */
 void batch__fold(struct batch *batch);
 

@@ -7,6 +7,8 @@
 #include "base/clock.h"
 #include "collect/sideband.h"
 
+#define PREFETCH_DISTANCE 2
+
 struct known_stack {
 	u64 key;
 	const u8 *stack;
@@ -137,16 +139,23 @@ static void pass__count(const struct pass *pass, const struct batch_entry *entry
 	symbols__count(pass->naming->symbols, pass->profile, &count);
 }
 
-/* A drain gives the stacks first. */
 static void pass__count_entries(struct pass *pass)
 {
-	struct batch_entry entry;
+	size_t nr, *offsets = batch__order_entries(pass->batch, &nr);
 
 	table__init(&pass->stacks, sizeof(u64), sizeof(struct known_stack));
-	for (size_t offset = 0; batch__next_entry(pass->batch, &offset, &entry);) {
+	for (size_t i = 0; i < nr; i++) {
 		struct known_stack *known;
+		struct batch_entry entry;
 		u32 number;
 
+		if (i + PREFETCH_DISTANCE < nr) {
+			const u8 *later = pass->batch->entries.items + offsets[i + PREFETCH_DISTANCE];
+
+			__builtin_prefetch(later);
+			__builtin_prefetch(later + CACHE_LINE_BYTES);
+		}
+		batch__next_entry(pass->batch, &offsets[i], &entry);
 		if (entry.kind != TABLE_STACKS) {
 			pass__count(pass, &entry);
 			continue;
@@ -156,6 +165,7 @@ static void pass__count_entries(struct pass *pass)
 		known->stack = entry.stack;
 	}
 	table__exit(&pass->stacks);
+	free(offsets);
 }
 
 static void pass__add_tally(const struct pass *pass, enum stream stream)
