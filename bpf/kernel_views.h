@@ -51,6 +51,25 @@ struct task_struct {
 	char comm[16];
 };
 
+struct kallsym_iter {
+	unsigned long value;
+	char type;
+	char name[512];
+	char module_name[56];
+	int exported, show_value;
+};
+
 #pragma clang attribute pop
+
+/* An iterator's context has a fixed layout, and each type above costs a search of all BTF. */
+struct bpf_iter_meta {
+	struct seq_file *seq;
+	__u64 session_id, seq_num;
+};
+
+struct bpf_iter__ksym {
+	struct bpf_iter_meta *meta;
+	struct kallsym_iter *ksym;
+};
 
 #endif

@@ -2,6 +2,7 @@
 /* The programs that ibsprof loads. */
 #include "count.h"
 #include "drain.h"
+#include "symbol_list.h"
 
 static __always_inline int on_ibs(struct bpf_perf_event_data *ctx, enum stream stream)
 {
@@ -84,6 +85,16 @@ SEC("syscall")
 int ibsprof_drain_b(void)
 {
 	return drain_side(&counts_b, &data_b, &stacks_b);
+}
+
+SEC("iter/ksym")
+int ibsprof_symbols(struct bpf_iter__ksym *ctx)
+{
+	const struct kallsym_iter *symbol = ctx->ksym;
+
+	if (symbol && !is_afterthought(symbol, ctx->meta->seq_num))
+		print_symbol(ctx->meta->seq, symbol);
+	return 0;
 }
 
 char LICENSE[] SEC("license") = "GPL";

@@ -178,6 +178,7 @@ int main(int argc, char **argv)
 
 	if (!seconds)
 		return 2;
+	alloc__map_large_blocks();
 	err = simulation__open(&sim, strcmp(argv[1], "record") ? 0 : KEEP_IP | KEEP_COMM | KEEP_PID,
 			       &error);
 	for (u64 second = 0; !err && second < seconds; second++) {

@@ -37,6 +37,28 @@ def test_the_kernel_and_modules_loaded_before_and_during_a_run(guest):
     assert {row["mode"] for row in during["rows"]} == {"kernel"}
 
 
+@guests(kernel=KERNELS)
+def test_our_list_of_symbols_is_the_kernels_without_its_padding(guest):
+    records = guest.records(3 * op(guest.once(read_kallsyms)["vfs_read"]))
+    guest.write("job", f"""
+        mkdir bpf && /opt/busybox mount -t bpf bpf bpf
+        link=$(/usr/sbin/bpftool link | grep 'target_name ksym' | cut -d: -f1)
+        /usr/sbin/bpftool link pin id $link bpf/list
+        LC_ALL=C grep -Ev ' __(pfx|cfi)_' /proc/kallsyms >theirs
+        /opt/busybox cat bpf/list >ours
+        # From here on, a name can come only from our list.
+        /opt/busybox mount --bind /dev/null /proc/kallsyms
+        inject {records}
+    """)
+    guest.run("/opt/busybox insmod /opt/dummy.ko")
+    try:
+        report = guest.json("report -- bash -e job")
+    finally:
+        guest.run("/opt/busybox umount bpf /proc/kallsyms; /opt/busybox rmmod dummy")
+    assert guest.run("cmp ours theirs && grep -c 'dummy_xmit.\\[dummy' ours").stdout == "1\n"
+    assert by(report, "sym")["vfs_read"]["samples"] == 3
+
+
 def test_hidden_addresses_give_a_notice_and_no_name(guest):
     records = guest.records(3 * op(*guest.kernel_symbols("vfs_read")))
     setting = "/proc/sys/kernel/kptr_restrict"

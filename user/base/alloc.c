@@ -2,9 +2,18 @@
 /* Allocation that cannot fail, and growing arrays. */
 #include "base/alloc.h"
 
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+
+#define LARGE_BLOCK_BYTES (1 << 20)
+
+void alloc__map_large_blocks(void)
+{
+	mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK_BYTES);
+	mallopt(M_TRIM_THRESHOLD, 2 * LARGE_BLOCK_BYTES);
+}
 
 void out_of_memory(void)
 {

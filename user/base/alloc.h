@@ -11,6 +11,11 @@
 
 #define RETURNS_NONNULL __attribute__((returns_nonnull))
 
+/*
+ * Call first. glibc would otherwise come to keep large arrays in the heap, where they grow by
+ * copying and leave holes that stay resident.
+ */
+void alloc__map_large_blocks(void);
 _Noreturn void out_of_memory(void);
 /* For a library's allocations: returns @memory unless it is NULL. */
 RETURNS_NONNULL void *xcheck(void *memory);

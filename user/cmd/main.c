@@ -94,6 +94,7 @@ int main(int argc, char **argv)
 	struct error error = { 0 };
 	int status;
 
+	alloc__map_large_blocks();
 	reserve_standard_streams();
 	survive(SIGPIPE);
 	survive(SIGXFSZ);

@@ -11,7 +11,7 @@
 #include "collect/privileges.h"
 #include "profile/merge.h"
 
-#define BASIC_DESCRIPTORS 56 /* for BPF, for naming, and for what a command adds, such as a store */
+#define BASIC_DESCRIPTORS 58 /* for BPF, for naming, and for what a command adds, such as a store */
 #define DESCRIPTORS_PER_CPU 3
 
 static int collector__wake_on(const struct collector *collector, int fd, struct error *error)
@@ -133,6 +133,8 @@ void collector__free(struct collector *collector)
 	if (!collector)
 		return;
 	collector__stop(collector);
+	if (collector->naming.symbols)
+		symbols__list_kernel_by(collector->naming.symbols, (struct kernel_lister){ 0 });
 	pump__exit(collector->pump);
 	free(collector->pump);
 	events__close(&collector->events);
@@ -159,11 +161,18 @@ int collector__drop_privileges(const struct collector *collector, bool write_any
 	return privileges__drop(collector->machine.paranoid, write_anywhere, error);
 }
 
+static int open_symbol_list(const void *tables)
+{
+	return tables__open_symbol_list(tables);
+}
+
 int collector__start(struct collector *collector, struct error *error)
 {
 	const struct collect_config *config = collector->config;
 	int err;
 
+	symbols__list_kernel_by(collector->naming.symbols,
+				(struct kernel_lister){ open_symbol_list, collector->tables });
 	/* First, so that whatever changes during the scan is told of. */
 	events__listen(&collector->events);
 	if (config->pids.nr || !collector->plan.settings.only_targets)

@@ -150,7 +150,8 @@ static void pass__count_entries(struct pass *pass)
 		u32 number;
 
 		if (i + PREFETCH_DISTANCE < nr) {
-			const u8 *later = pass->batch->entries.items + offsets[i + PREFETCH_DISTANCE];
+			const u8 *later =
+				pass->batch->entries.items + offsets[i + PREFETCH_DISTANCE];
 
 			__builtin_prefetch(later);
 			__builtin_prefetch(later + CACHE_LINE_BYTES);

@@ -133,9 +133,15 @@ static const char *load_cure(int code)
 	}
 }
 
-/* Both objects are built from one source, so one skeleton fits both. */
-static int tables__load_object(struct tables *tables, bool direct)
+/*
+ * The @shortcuts only save time: reading samples directly, and printing the kernel's symbols.
+ * Both objects are built from one source, so one skeleton fits both.
+ */
+static int tables__load_object(struct tables *tables, bool shortcuts)
 {
+	/* A failed load is slow, so first try a cheaper feature that came with the direct reads. */
+	bool direct = shortcuts && !tables->plan->timer &&
+		      libbpf_probe_bpf_map_type(MAP_TYPE_CGRP_STORAGE, NULL) > 0;
 	struct bpf_object_skeleton *skeleton;
 	int err;
 
@@ -154,17 +160,15 @@ static int tables__load_object(struct tables *tables, bool direct)
 	tables__set_timer_period(tables, tables->plan->streams[STREAM_MAIN].period);
 	tables__size_maps(tables);
 	tables__choose_programs(tables);
+	bpf_program__set_autoload(tables->bpf->progs.ibsprof_symbols, shortcuts);
 	return sampler_bpf__load(tables->bpf);
 }
 
 static int tables__open_and_load(struct tables *tables, int cgroup_fd)
 {
-	/* A failed load is slow, so first try a cheaper feature that came with the direct reads. */
-	bool direct =
-		!tables->plan->timer && libbpf_probe_bpf_map_type(MAP_TYPE_CGRP_STORAGE, NULL) > 0;
-	int err = tables__load_object(tables, direct);
+	int err = tables__load_object(tables, true);
 
-	if (err && direct)
+	if (err)
 		err = tables__load_object(tables, false);
 	return err ? err : tables__connect(tables, cgroup_fd);
 }
@@ -213,6 +217,13 @@ int tables__program_fd(const struct tables *tables, enum stream stream)
 		return bpf_program__fd(bpf->progs.ibsprof_fetch);
 	return bpf_program__fd(tables->plan->timer ? bpf->progs.ibsprof_timer :
 						     bpf->progs.ibsprof_op);
+}
+
+int tables__open_symbol_list(const struct tables *tables)
+{
+	const struct bpf_link *link = tables->bpf->links.ibsprof_symbols;
+
+	return link ? bpf_iter_create(bpf_link__fd(link)) : -EOPNOTSUPP;
 }
 
 void tables__set_timer_period(struct tables *tables, u64 period)

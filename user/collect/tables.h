@@ -12,6 +12,8 @@ struct tables;
 int tables__load(const struct plan *plan, int cgroup_fd, struct tables **out, struct error *error);
 void tables__free(struct tables *tables);
 int tables__program_fd(const struct tables *tables, enum stream stream);
+/* A descriptor that reads like /proc/kallsyms, but sooner; or a negative errno. */
+int tables__open_symbol_list(const struct tables *tables);
 void tables__set_timer_period(struct tables *tables, u64 period);
 
 void tables__set_target(struct tables *tables, u32 pid, bool target);

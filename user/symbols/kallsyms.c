@@ -2,8 +2,10 @@
 /* Parsing the kernel's lists of symbols and modules. */
 #include "symbols/kallsyms.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
+#include "kernel_padding.h"
 #include "symbols/elf_file.h"
 
 #define KERNEL_HALF (1ULL << 63)
@@ -16,12 +18,19 @@ struct line {
 	size_t length;
 };
 
+/* Returns where it ends. strtoull() would take a third of the time of reading the list. */
+static char *parse_address(char *text, u64 *address)
+{
+	for (*address = 0; isxdigit((u8)*text); text++)
+		*address = *address << 4 | ((*text & 0xf) + (*text > '9' ? 9 : 0));
+	return text;
+}
+
 /* "ADDRESS TYPE NAME", and for all but the kernel's own, a tab and "[OWNER]". */
 static bool parse_line(char *text, struct line *line)
 {
-	char *at;
+	char *at = parse_address(text, &line->address);
 
-	line->address = strtoull(text, &at, 16);
 	if (line->address < KERNEL_HALF || at[0] != ' ' || !at[1] || at[2] != ' ')
 		return false;
 	line->type = at[1];
@@ -95,8 +104,7 @@ void kallsyms__read(struct kallsyms *kallsyms, int fd)
 	for (u32 nr = 0; nr < MAX_SYMBOLS && fgets_unlocked(text, sizeof(text), file); nr++) {
 		bool is_code;
 
-		/* The padding before each function has a symbol, which would double the table. */
-		if (!parse_line(text, &line) || !strncmp(line.name, "__pfx_", 6))
+		if (!parse_line(text, &line) || is_padding_symbol(line.name))
 			continue;
 		is_code = strchr("tTwW", line.type);
 		if (memchr(line.name, '\t', line.length)) {

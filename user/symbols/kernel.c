@@ -139,6 +139,13 @@ static void list_generated_code(struct kernel *kernel, const struct symtab *othe
 	}
 }
 
+static int open_list(const struct kernel_lister *lister)
+{
+	int fd = lister->open ? lister->open(lister->context) : -1;
+
+	return fd >= 0 ? fd : open("/proc/kallsyms", O_RDONLY | O_CLOEXEC);
+}
+
 /*
  * Reads the running kernel's list, if @kallsyms wants its own symbols or modules have changed.
  * One that was unloaded stays until something takes its place, for its last samples.
@@ -154,7 +161,7 @@ static void read_running(struct kernel *kernel, struct kallsyms *kallsyms)
 		kernel->has_listed = true;
 		kernel->modules_hash = hash;
 		kallsyms->others = &others;
-		kallsyms__read(kallsyms, open("/proc/kallsyms", O_RDONLY | O_CLOEXEC));
+		kallsyms__read(kallsyms, open_list(&kernel->lister));
 		kallsyms->others = NULL;
 		list_generated_code(kernel, &others);
 		array__for_each(module, &modules) {

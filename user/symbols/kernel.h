@@ -9,6 +9,7 @@
 struct kernel {
 	struct binaries *binaries;
 	struct files *files;
+	struct kernel_lister lister;
 	bool wants_variables;
 	struct binary *image; /* NULL until a kernel address needs it */
 	struct binary *bpf, *generated;

@@ -55,6 +55,11 @@ void symbols__free(struct symbols *symbols)
 	free(symbols);
 }
 
+void symbols__list_kernel_by(struct symbols *symbols, struct kernel_lister lister)
+{
+	symbols->kernel.lister = lister;
+}
+
 void symbols__scan_processes(struct symbols *symbols, const u32 *pids, size_t nr_pids)
 {
 	number_list all = { 0 };

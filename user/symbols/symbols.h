@@ -59,9 +59,17 @@ struct raw_count {
 	bool data_overflowed; /* there was an address, but the source had no room for it */
 };
 
+/* A quicker way to the text of /proc/kallsyms. @open returns a descriptor, or fails. */
+struct kernel_lister {
+	int (*open)(const void *context);
+	const void *context;
+};
+
 struct symbols *symbols__new(const struct symbols_config *config);
 void symbols__free(struct symbols *symbols);
 
+/* All zero takes it back. */
+void symbols__list_kernel_by(struct symbols *symbols, struct kernel_lister lister);
 /* Live only: learns the processes that exist, or those in @pids. Call once events are flowing. */
 void symbols__scan_processes(struct symbols *symbols, const u32 *pids, size_t nr_pids);
 void symbols__on_mapping(struct symbols *symbols, const struct mapping_event *event);
