@@ -52,6 +52,7 @@ struct task_struct {
 };
 
 struct kallsym_iter {
+	__s64 pos;
 	unsigned long value;
 	char type;
 	char name[512];
@@ -64,7 +65,6 @@ struct kallsym_iter {
 /* An iterator's context has a fixed layout, and each type above costs a search of all BTF. */
 struct bpf_iter_meta {
 	struct seq_file *seq;
-	__u64 session_id, seq_num;
 };
 
 struct bpf_iter__ksym {

@@ -92,7 +92,7 @@ int ibsprof_symbols(struct bpf_iter__ksym *ctx)
 {
 	const struct kallsym_iter *symbol = ctx->ksym;
 
-	if (symbol && !is_afterthought(symbol, ctx->meta->seq_num))
+	if (symbol && !is_afterthought(symbol))
 		print_symbol(ctx->meta->seq, symbol);
 	return 0;
 }

@@ -21,18 +21,19 @@ static struct symbol_line {
 	char names[SYMBOL_NAME_BYTES + OWNER_NAME_BYTES + sizeof("\t[]\n")];
 } symbol_line;
 
-static __u64 previous_address, previous_number;
+static __u64 previous_address;
+static __s64 previous_position;
 
 /*
  * After the last symbol the kernel calls once more, with that symbol under the last owner that it
- * tried: "__builtin__kprobes". A line that did not fit comes again too, but with the same @number.
+ * tried: "__builtin__kprobes". A line that did not fit comes again too, but at the same position.
  */
-static __always_inline bool is_afterthought(const struct kallsym_iter *symbol, __u64 number)
+static __always_inline bool is_afterthought(const struct kallsym_iter *symbol)
 {
-	bool repeats = symbol->value == previous_address && number != previous_number;
+	bool repeats = symbol->value == previous_address && symbol->pos != previous_position;
 
 	previous_address = symbol->value;
-	previous_number = number;
+	previous_position = symbol->pos;
 	return repeats && symbol->module_name[0] == '_' && symbol->module_name[1] == '_';
 }
 
