@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """Names for the kernel, its modules and data, and for the places of CPUs, memory and cgroups."""
 
+import struct
+
 from harness import KERNELS, by, guests, load, op, wait_until, workload
 
 LINKED_TEXT = 0xFFFFFFFF81000000
@@ -39,7 +41,7 @@ def test_the_kernel_and_modules_loaded_before_and_during_a_run(guest):
 
 @guests(kernel=KERNELS)
 def test_our_list_of_symbols_is_the_kernels_without_its_padding(guest):
-    records = guest.records(3 * op(guest.once(read_kallsyms)["vfs_read"]))
+    records = guest.records(3 * op(*guest.kernel_symbols("vfs_read")))
     guest.write("job", f"""
         mkdir bpf && /opt/busybox mount -t bpf bpf bpf
         link=$(/usr/sbin/bpftool link | grep 'target_name ksym' | cut -d: -f1)
@@ -57,6 +59,18 @@ def test_our_list_of_symbols_is_the_kernels_without_its_padding(guest):
         guest.run("/opt/busybox umount bpf /proc/kallsyms; /opt/busybox rmmod dummy")
     assert guest.run("cmp ours theirs && grep -c 'dummy_xmit.\\[dummy' ours").stdout == "1\n"
     assert by(report, "sym")["vfs_read"]["samples"] == 3
+
+
+def test_a_program_with_the_kernels_build_id_does_not_rename_it(guest, compile_workload):
+    notes = guest.read_bytes("/sys/kernel/notes")
+    build_id = notes.split(struct.pack("<III4s", 4, 20, 3, b"GNU"))[1][:20].hex()
+    impostor = compile_workload("int main(void) { return 0; }", f"-Wl,--build-id=0x{build_id}")
+    first = guest.injecting(guest.install(impostor), 2 * op(impostor.address("main")))
+    second = guest.records(3 * op(*guest.kernel_symbols("vfs_read")))
+    guest.write("job", f"{first}; inject sleep=1.5 {second}")
+    rows = by(guest.json("report -- bash -e job"), "sym")
+    assert rows["main"]["samples"] == 2
+    assert [rows["vfs_read"][key] for key in ("dso", "mode", "samples")] == ["[kernel]", "kernel", 3]
 
 
 def test_hidden_addresses_give_a_notice_and_no_name(guest):

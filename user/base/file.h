@@ -29,4 +29,7 @@ int output_file__commit(struct output_file *file, struct error *error);
 /* Harmless after a commit, and on a zeroed struct. */
 void output_file__discard(struct output_file *file);
 
+/* Raises the soft limit on open files to the hard one. */
+void file__raise_open_limit(void);
+
 #endif

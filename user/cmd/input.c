@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 #include "base/clock.h"
+#include "base/file.h"
 #include "perfdata/perfdata.h"
 #include "store/moment.h"
 #include "store/summation.h"
@@ -87,6 +88,8 @@ static int read_perf_data(int fd, const char *name, const struct store_range *ra
 	struct profile *all = range->cgroup ? profile__new(profile->keep | KEEP_CGROUP) : profile;
 	int err;
 
+	/* It bounds how many binaries stay parsed. */
+	file__raise_open_limit();
 	*symbols = symbols__new(&(struct symbols_config){ .keep = all->keep });
 	err = read_to_the_end(fd, name, *symbols, all, error);
 	if (all == profile)

@@ -8,6 +8,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include "base/file.h"
 
 #define STATUS_NOT_EXECUTABLE 126
 #define STATUS_NOT_FOUND 127
@@ -17,14 +18,12 @@
 void child__init(struct child *child)
 {
 	struct sigaction on_child;
-	struct rlimit raised;
 
 	*child = (struct child){ .pidfd = -1 };
 	pthread_sigmask(SIG_SETMASK, NULL, &child->mask);
 	getrlimit(RLIMIT_MEMLOCK, &child->locked_memory);
 	getrlimit(RLIMIT_NOFILE, &child->files);
-	raised = (struct rlimit){ child->files.rlim_max, child->files.rlim_max };
-	setrlimit(RLIMIT_NOFILE, &raised);
+	file__raise_open_limit();
 	/* The kernel discards the status of a child whose parent ignores SIGCHLD. */
 	sigaction(SIGCHLD, NULL, &on_child);
 	child->children_ignored = on_child.sa_handler == SIG_IGN;

@@ -130,12 +130,24 @@ struct binary *binaries__find(const struct binaries *binaries, const char *ident
 	return registry__find(&binaries->by_identity, &key);
 }
 
+/* A user's file that was first to claim the kernel's build id must not lend the kernel its name. */
+static struct identity choose_identity(const struct binaries *binaries, enum mode mode,
+				       const struct build_id *build_id, const char *fallback)
+{
+	struct identity identity = build_id__identity(build_id);
+	const struct binary *holder = registry__find(&binaries->by_identity, &identity);
+
+	if (!build_id->size || (mode == MODE_KERNEL && holder && holder->mode != MODE_KERNEL))
+		return identity_from(fallback);
+	return identity;
+}
+
 struct binary *binaries__get(struct binaries *binaries, enum binary_kind kind,
 			     const struct build_id *build_id, const char *fallback,
 			     const char *name)
 {
-	struct identity identity =
-		build_id->size ? build_id__identity(build_id) : identity_from(fallback);
+	enum mode mode = kind >= BINARY_KERNEL_CODE ? MODE_KERNEL : MODE_USER;
+	struct identity identity = choose_identity(binaries, mode, build_id, fallback);
 	void **slot = registry__slot(&binaries->by_identity, &identity);
 	struct binary *binary = *slot;
 
@@ -144,7 +156,7 @@ struct binary *binaries__get(struct binaries *binaries, enum binary_kind kind,
 		binary->identity = identity;
 		binary->build_id = *build_id;
 		binary->kind = kind;
-		binary->mode = kind >= BINARY_KERNEL_CODE ? MODE_KERNEL : MODE_USER;
+		binary->mode = mode;
 		binary->name = xstrdup(name);
 	}
 	note_use(binaries, binary);

@@ -19,12 +19,14 @@ struct binary *symbols__binary_of(struct symbols *symbols, const struct process 
 				  const struct mapping *mapping)
 {
 	struct sighting sighting = process__sighting(process, mapping);
+	struct binary *binary;
 
 	if (mapping->file->kind == MAPPED_MEMORY)
 		return NULL;
-	if (!symbols->config.live &&
-	    !binaries__of_file(&symbols->binaries, &symbols->files, mapping->file, &sighting)->file)
-		symbols__download_executable(symbols, mapping->file);
+	binary = binaries__of_file(&symbols->binaries, &symbols->files, mapping->file, &sighting);
+	if (binary->file || symbols->config.live)
+		return binary;
+	symbols__download_executable(symbols, mapping->file);
 	return binaries__of_file(&symbols->binaries, &symbols->files, mapping->file, &sighting);
 }
 

@@ -3,7 +3,6 @@
 #include <string.h>
 #include "symbols/state.h"
 
-#define KERNEL_HALF (1ULL << 63)
 /* How many mappings may lie between a binary's code and its data. */
 #define MAX_SEGMENT_DISTANCE 8
 

@@ -7,8 +7,8 @@
 #include <string.h>
 #include "kernel_padding.h"
 #include "symbols/elf_file.h"
+#include "symbols/space.h"
 
-#define KERNEL_HALF (1ULL << 63)
 #define MAX_LINE_BYTES 1024
 
 struct line {

@@ -40,10 +40,10 @@ static bool is_live(const struct kernel *kernel)
 	return kernel->files->proc;
 }
 
-static void map(struct space *space, struct mapped_file *file, u64 start, u64 length, u64 time,
-		u64 batch)
+static void map(struct kernel *kernel, struct space *space, struct mapped_file *file, u64 start,
+		u64 length, u64 time, u64 batch)
 {
-	space__shed(space);
+	kernel->dropped_mappings |= space__shed(space);
 	space__map(space,
 		   &(struct mapping){ .start = start,
 				      .end = start + length,
@@ -56,7 +56,7 @@ static void map(struct space *space, struct mapped_file *file, u64 start, u64 le
 void kernel__on_mapping(struct kernel *kernel, const struct mapping_event *event)
 {
 	if (strncmp(event->path, RECORDED_IMAGE, strlen(RECORDED_IMAGE)) != 0) {
-		map(&kernel->announced,
+		map(kernel, &kernel->announced,
 		    files__add_kernel(kernel->files, MAPPED_MODULE, event->path, &event->build_id),
 		    event->start, event->length, event->time, kernel->binaries->batch);
 		return;
@@ -77,11 +77,11 @@ void kernel__on_symbol(struct kernel *kernel, u64 time, u64 address, u32 length,
 
 	/* The news of its removal also names a program that is older than our events. */
 	if (!removed || !space__find(&kernel->announced, address, time))
-		map(&kernel->announced,
+		map(kernel, &kernel->announced,
 		    files__add_kernel(kernel->files, MAPPED_KERNEL_CODE, name, &no_build_id),
 		    address, length, removed ? 0 : time, batch);
 	if (removed)
-		map(&kernel->announced, NULL, address, length, time, batch);
+		map(kernel, &kernel->announced, NULL, address, length, time, batch);
 }
 
 static void list_module(struct kernel *kernel, const struct module_info *module,
@@ -117,7 +117,7 @@ static void list_module(struct kernel *kernel, const struct module_info *module,
 	binary->problem = NULL;
 	binary->bias = module->start;
 	mapped_file__bind(file, binary);
-	map(&kernel->listed, file, module->start, text_size, 0, 0);
+	map(kernel, &kernel->listed, file, module->start, text_size, 0, 0);
 	free(notes);
 	free(name);
 }
@@ -132,7 +132,7 @@ static void list_generated_code(struct kernel *kernel, const struct symtab *othe
 		if (!owner)
 			continue;
 		name = xstrndup(name, owner - name);
-		map(&kernel->listed,
+		map(kernel, &kernel->listed,
 		    files__add_kernel(kernel->files, MAPPED_KERNEL_CODE, name, &no_build_id),
 		    symbol->start, MIN(symbol->size, MAX_GENERATED_BYTES), 0, 0);
 		free(name);
@@ -321,10 +321,11 @@ struct place kernel__locate_code(struct kernel *kernel, u64 address, u64 time)
 	if (!mapping)
 		return (struct place){ .address = address };
 	file = mapping->file;
-	if (file->kind == MAPPED_KERNEL_CODE)
-		return (struct place){ strncmp(file->path, "bpf_", 4) ? kernel->generated :
-									kernel->bpf,
-				       address, mapping };
+	if (file->kind == MAPPED_KERNEL_CODE) {
+		bool is_bpf = !strncmp(file->path, "bpf_", 4);
+
+		return (struct place){ is_bpf ? kernel->bpf : kernel->generated, address, mapping };
+	}
 	address = address - mapping->start + mapping->offset;
 	return (struct place){ .binary = file->binary ?: recorded_module(kernel, file),
 			       .address = address };

@@ -19,7 +19,7 @@ struct kernel {
 	struct space announced; /* by events */
 	struct space listed;	/* by the running kernel */
 	u64 modules_hash, modules_batch;
-	bool has_listed;
+	bool has_listed, dropped_mappings;
 };
 
 /* Where an address lies: in a binary or, if that is NULL, nowhere known. */

@@ -88,7 +88,7 @@ void symbols__add_notices(struct symbols *symbols, struct profile *profile, bool
 {
 	const struct registry *binaries = &symbols->binaries.by_identity;
 
-	if (symbols->processes.dropped_mappings)
+	if (symbols->processes.dropped_mappings || symbols->kernel.dropped_mappings)
 		profile__notice(
 			profile,
 			"Some addresses may lack names: there were over %s mappings in one process, or %s in all.",

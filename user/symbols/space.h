@@ -9,6 +9,7 @@
 #include "base/alloc.h"
 #include "symbols/mapping_tree.h"
 
+#define KERNEL_HALF (1ULL << 63)
 /* Twice the kernel's usual limit. No event reports munmap(), so dead mappings can pile up. */
 #define MAX_MAPPINGS 131072
 #define MAX_REPLACEMENTS 4096
