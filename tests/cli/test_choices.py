@@ -94,3 +94,12 @@ def test_callees_stand_below_their_call(ibsprof, tmp_path):
 def test_annotate_tells_of_addresses_beyond_the_limit(ibsprof, tmp_path):
     recording(tmp_path, workload("inject"), [0x10, 0x20])
     assert "-n 0 shows" in ibsprof("annotate -n 1 -i perf.data").stdout
+
+
+def test_numas_heading_follows_its_rows(ibsprof, tmp_path):
+    program = workload("inject")
+    recording(tmp_path, program, [load(program.address("alpha"), "far_dram", miss_lat=500)])
+    for keys in "", "-s data_map,loads":
+        assert "Mappings read remotely" in ibsprof(f"numa -i perf.data {keys}").stdout
+    text = ibsprof("numa -i perf.data -s loads").stdout
+    assert "Mappings" not in text and "alpha" in text.split("Loads from another node")[1]

@@ -2,6 +2,7 @@
 /* The NUMA matrix and the table below it. */
 #include "output/numa.h"
 
+#include <string.h>
 #include "output/csv.h"
 #include "output/json.h"
 #include "output/table.h"
@@ -86,6 +87,7 @@ static void print_text(const struct result *pairs, const struct result *remote,
 		       const struct presentation *how)
 {
 	u64 loads = pairs->selected.sums[SUM_SAMPLES], far = remote->selected.sums[SUM_SAMPLES];
+	bool by_mapping = !strcmp(remote->plan.keys.items[0].name, "data_map");
 	char *headline = result__headline(pairs);
 
 	text__print_wrapped(how->out, headline, 0, how->width);
@@ -101,8 +103,8 @@ static void print_text(const struct result *pairs, const struct result *remote,
 	print_matrix(pairs, how);
 	if (!far)
 		return;
-	fputs("\nMappings read remotely (Latency is their share of all memory latency):\n",
-	      how->out);
+	fprintf(how->out, "\n%s (Latency is their share of all memory latency):\n",
+		by_mapping ? "Mappings read remotely" : "Loads from another node");
 	table__print_rows(remote, how);
 }
 
