@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
 """How events, values and functions are picked from a perf.data by what is typed."""
 
+import csv
+
 import pytest
 from recorded import recording
 
-from harness import by, fetch, load, op, workload
+from harness import by, fetch, load, op, store, workload
 from harness import perf_file as perf
 
 SECOND_OP = "ibs_op/cnt_ctl=1/"
@@ -52,6 +54,27 @@ def test_c2c_keeps_its_ranking_under_the_key_that_it_has_anyway(ibsprof, tmp_pat
     recording(tmp_path, program, [slow, frequent, frequent])
     for key, first in ("cacheline", "0x1000"), ("samples", "0x2000"):
         assert ibsprof.json("c2c -i perf.data -s", key)["rows"][0]["cacheline"] == first
+
+
+def test_c2c_breaks_ties_by_a_second_measure_and_gives_fields_in_csv(ibsprof, tmp_path):
+    program = workload("inject")
+    at = program.address("alpha")
+    slow = load(at, "near_cache", hitm=True, lin=0x1000, miss_lat=900)
+    written = load(at, "near_cache", hitm=True, lin=0x2000, miss_lat=100)
+    recording(tmp_path, program, [slow, slow, written, store(at, lin=0x2008)])
+
+    def table(options):
+        text = ibsprof(f"c2c -i perf.data --format csv {options}").stdout
+        return list(csv.DictReader(text.splitlines()))
+
+    first = table("-s samples")[0]
+    assert first["cacheline"] == "0x1000" and list(first)[-1] == "ccxs"
+    for fields in "weight,stores", "+weight,stores":
+        rows = table(f"-s samples,stores -F {fields}")
+        assert list(rows[0]) == [*first, "line_weight", "line_stores"]
+        assert [(row["cacheline"], row["line_weight"], row["line_stores"]) for row in rows] == [
+            ("0x2000", "100", "1"), ("0x2000", "100", "1"), ("0x1000", "1800", "0"),
+        ]
 
 
 def test_values_may_be_parted_by_spaces(ibsprof, tmp_path):

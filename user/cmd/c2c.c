@@ -33,7 +33,7 @@ static int prepare_c2c(struct table_run *run, struct error *error)
 			"c2c shows neither a hierarchy nor callers. Use `ibsprof report --where snoop=hitm` for those.");
 	run->needs = KEEP_DATA | KEEP_DATA_ADDRESS;
 	run->wants = KEEP_PID | KEEP_TID | KEEP_CPU | KEEP_LINES | KEEP_TYPES;
-	view->fields_replace |= run->how.format == FORMAT_TEXT;
+	view->fields_replace |= run->how.format != FORMAT_JSON;
 	if (run->how.format == FORMAT_TEXT && !arguments__value(run->arguments, "rows"))
 		view->limit = DEFAULT_TEXT_LINES;
 	return err;
@@ -53,14 +53,14 @@ static void add_notices(struct result *result, const struct contention *contenti
 			text__grouped(contention->unplaced).text);
 }
 
-/* The measure that -s names, if any, replaces the ranking. */
-static const struct field *chosen_order(const struct result *result)
+/* The measures that -s names, if any, replace the ranking. */
+static const field_list *chosen_order(const struct result *result)
 {
 	array__for_each(name, &result->view->sort) {
 		const struct column *column = column__find(*name, FOR_ANY);
 
 		if (!column || column->type != COLUMN_DIMENSION)
-			return result->plan.order.items;
+			return &result->plan.order;
 	}
 	return NULL;
 }

@@ -128,20 +128,29 @@ static void print_access(struct csv *csv, const struct contended_line *line,
 	print_ranges(csv, &traffic->pids);
 	print_ranges(csv, &traffic->tids);
 	print_ranges(csv, &traffic->ccxs);
-	csv__end_line(csv);
 }
 
 void c2c__print_csv(const struct contention *contention, const struct result *result, FILE *out)
 {
 	struct csv csv = { .out = out };
+	struct tally tally;
 
 	fputs("line,cacheline,data_map,data_sym,verdict,offset,size,field,sym,dso,srcline,"
-	      "reads,writes,hitm,c2c_loads,c2c_cycles,pids,tids,ccxs\n",
+	      "reads,writes,hitm,c2c_loads,c2c_cycles,pids,tids,ccxs",
 	      out);
+	/* The prefix warns against adding them up: each of a line's accesses repeats them. */
+	array__for_each(field, &result->plan.measures)
+		fprintf(out, ",line_%s", field->name);
+	csv__end_line(&csv);
 	for (size_t i = 0; i < contention->lines.nr; i++) {
-		array__for_each(access, &contention->lines.items[i].accesses) {
+		const struct contended_line *line = &contention->lines.items[i];
+
+		result__tally(result, &line->group, result->tally_parts, &tally);
+		array__for_each(access, &line->accesses) {
 			csv__number(&csv, i + 1);
-			print_access(&csv, &contention->lines.items[i], access, result);
+			print_access(&csv, line, access, result);
+			csv__measures(&csv, result, &tally);
+			csv__end_line(&csv);
 		}
 	}
 }

@@ -133,35 +133,43 @@ static void gather(struct contention *contention, struct table *lines, const str
 	}
 }
 
-static long double rank_of(const struct contended_line *line, const struct result *result,
-			   const struct field *order)
+static long double usual_rank(const struct contended_line *line, const struct result *result)
+{
+	/* Without HitM, a hit in the own L3 looks like a transfer, so latency alone would mislead. */
+	if (!(result->plan.event->features & FEATURE_HITM))
+		return (long double)line->traffic.transfers * line->nr_writers;
+	return line->traffic.cycles;
+}
+
+static void rank_by(struct contended_line *line, const struct result *result,
+		    const field_list *order)
 {
 	struct tally tally;
-	long double value;
 
-	/* Without HitM, a hit in the own L3 looks like a transfer, so latency alone would mislead. */
-	if (!order && !(result->plan.event->features & FEATURE_HITM))
-		return (long double)line->traffic.transfers * line->nr_writers;
-	if (!order)
-		return line->traffic.cycles;
-	result__tally(result, &line->group, field__tally_parts(order), &tally);
-	value = result__value(result, order, &tally);
-	return isnan(value) ? -1 : value;
+	for (size_t i = 0; i < order->nr; i++) {
+		long double value;
+
+		result__tally(result, &line->group, field__tally_parts(&order->items[i]), &tally);
+		value = result__value(result, &order->items[i], &tally);
+		line->ranks[i] = isnan(value) ? -1 : value;
+	}
 }
 
 static int worst_first(const void *left, const void *right)
 {
 	const struct contended_line *a = left, *b = right;
 
-	if (a->rank != b->rank)
-		return COMPARE(b->rank, a->rank);
+	for (int i = 0; i < MAX_ORDERS; i++) {
+		if (a->ranks[i] != b->ranks[i])
+			return COMPARE(b->ranks[i], a->ranks[i]);
+	}
 	if (a->traffic.cycles != b->traffic.cycles)
 		return COMPARE(b->traffic.cycles, a->traffic.cycles);
 	return COMPARE(a->group.members, b->group.members);
 }
 
 void contention__find(struct contention *contention, const struct result *result,
-		      const struct field *order, size_t limit)
+		      const field_list *order, size_t limit)
 {
 	struct table lines;
 
@@ -172,7 +180,10 @@ void contention__find(struct contention *contention, const struct result *result
 	table__exit(&lines);
 	array__for_each(line, &contention->lines) {
 		contended_line__study(line, result->profile);
-		line->rank = rank_of(line, result, order);
+		if (order)
+			rank_by(line, result, order);
+		else
+			line->ranks[0] = usual_rank(line, result);
 		contention->cycles += line->traffic.cycles;
 	}
 	array__sort(&contention->lines, worst_first);

@@ -33,7 +33,7 @@ struct contended_line {
 	struct traffic traffic;
 	u32 nr_writers; /* threads */
 	enum sharing verdict;
-	long double rank;
+	long double ranks[MAX_ORDERS]; /* largest first; each breaks the ties of those before it */
 	ARRAY(struct line_access) accesses; /* by offset */
 };
 
@@ -47,10 +47,11 @@ struct contention {
 
 /*
  * Finds the contended lines that any row of @result touches, and keeps the worst @limit (0: all).
- * A line is judged by all its rows, whatever the view's filters. @order replaces the ranking.
+ * A line is judged by all its rows, whatever the view's filters. @order, unless NULL, replaces
+ * the ranking.
  */
 void contention__find(struct contention *contention, const struct result *result,
-		      const struct field *order, size_t limit);
+		      const field_list *order, size_t limit);
 void contention__exit(struct contention *contention);
 
 bool outcome__is_transfer(union outcome outcome);
