@@ -126,3 +126,13 @@ def test_numas_heading_follows_its_rows(ibsprof, tmp_path):
         assert "Mappings read remotely" in ibsprof(f"numa -i perf.data {keys}").stdout
     text = ibsprof("numa -i perf.data -s loads").stdout
     assert "Mappings" not in text and "alpha" in text.split("Loads from another node")[1]
+
+
+def test_csv_says_that_it_has_no_callers(ibsprof, tmp_path):
+    program, event = workload("inject"), perf.Event(fields=perf.RAW | perf.CALLCHAIN)
+    chain = [perf.USER_FRAMES, 1, program.address("delta", 4)]
+    sample = event.sample(op(program.address("alpha")), chain=chain)
+    (tmp_path / "perf.data").write_bytes(perf.as_file([event], event.exec(program), sample))
+    for options, told in ("-g", True), ("", False), ("-g --children", False), ("--depth 0", False):
+        said = ibsprof(f"report -i perf.data --format csv {options}").stderr
+        assert ("no place for callers" in said) == told

@@ -105,12 +105,15 @@ static void print_groups(struct csv *csv, const struct result *result, const str
 	}
 }
 
-void csv__print_result(const struct result *result, FILE *out)
+void csv__print_result(const struct result *result, const struct presentation *how)
 {
-	struct csv csv = { .out = out };
+	struct csv csv = { .out = how->out };
 
 	csv__dimension_names(&csv, result);
 	csv__names(&csv, &result->plan.measures);
 	csv__end_line(&csv);
 	print_groups(&csv, result, result->groups, result->nr_groups);
+	if (result->view->callers && how->caller_depth)
+		notice__print(
+			"CSV has no place for callers. Use --format json, --children, or `ibsprof export --format folded`.");
 }

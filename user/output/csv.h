@@ -3,6 +3,7 @@
 #ifndef IBSPROF_OUTPUT_CSV_H
 #define IBSPROF_OUTPUT_CSV_H
 
+#include "output/presentation.h"
 #include "query/query.h"
 
 /* Start with { .out = ... }. */
@@ -23,6 +24,6 @@ void csv__dimensions(struct csv *csv, const struct result *result, const struct 
 void csv__measures(struct csv *csv, const struct result *result, const struct tally *tally);
 void csv__end_line(struct csv *csv);
 
-void csv__print_result(const struct result *result, FILE *out);
+void csv__print_result(const struct result *result, const struct presentation *how);
 
 #endif

@@ -116,7 +116,7 @@ void numa__print(const struct result *pairs, const struct result *remote,
 	if (how->format == FORMAT_TEXT)
 		print_text(pairs, remote, how);
 	else if (how->format == FORMAT_CSV)
-		csv__print_result(remote, how->out);
+		csv__print_result(remote, how);
 	if (how->format != FORMAT_JSON) {
 		notices__print(&pairs->notices);
 		return;

@@ -58,7 +58,7 @@ void report__print(const struct result *result, const struct presentation *how)
 		return;
 	}
 	if (how->format == FORMAT_CSV)
-		csv__print_result(result, how->out);
+		csv__print_result(result, how);
 	else
 		table__print(result, how);
 	/* Someone who chose rows or columns has a question of their own. */
