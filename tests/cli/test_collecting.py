@@ -122,3 +122,11 @@ def test_doctor(ibsprof):
     assert os.uname().release in ibsprof("doctor").stdout
     refused = run("setpriv --bounding-set=-all", IBSPROF, "doctor", status=1)
     assert "failed" in refused.stdout and "sudo" in refused.stdout
+
+
+def test_a_closed_pipe_leaves_doctors_status(ibsprof):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer) as closed:
+        assert not ibsprof("doctor", stdout=closed).stderr
+        run("setpriv --bounding-set=-all", IBSPROF, "doctor", stdout=closed, status=1)

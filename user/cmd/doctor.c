@@ -85,7 +85,9 @@ static int run_doctor(const struct arguments *arguments, struct error *error)
 	how.format = format;
 	presentation__attach(&how, file.stream);
 	status = examine(&how, arguments__value(arguments, "selftest"), error);
-	return output_file__commit(&file, error) ?: status;
+	err = output_file__commit(&file, status < 0 ? &(struct error){ 0 } : error);
+	/* A reader that has left does not make a failed check pass. */
+	return status < 0 || !err || err == -EPIPE ? status : err;
 }
 
 /* clang-format off */
