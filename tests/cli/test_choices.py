@@ -32,8 +32,8 @@ def test_an_event_goes_by_perfs_name_too(ibsprof, events, name, count):
 
 
 def test_dump_takes_a_list_of_events(ibsprof, events):
-    for names, count in ("op,fetch", 6), ("ibs_fetch//", 1):
-        assert f"{count} samples dumped" in ibsprof("dump -i perf.data -e", names).stderr
+    for names, count in ("op,fetch", "6 samples"), ("ibs_fetch//", "1 sample"):
+        assert f"{count} dumped" in ibsprof("dump -i perf.data -e", names).stderr
     assert "op and fetch" in ibsprof("dump -i perf.data -e cpu-clock", status=2).stderr
 
 
@@ -136,3 +136,11 @@ def test_csv_says_that_it_has_no_callers(ibsprof, tmp_path):
     for options, told in ("-g", True), ("", False), ("-g --children", False), ("--depth 0", False):
         said = ibsprof(f"report -i perf.data --format csv {options}").stderr
         assert ("no place for callers" in said) == told
+
+
+def test_one_of_a_kind_is_singular(ibsprof, tmp_path):
+    program = workload("inject")
+    at = program.address("alpha")
+    recording(tmp_path, program, [load(at, "dram"), load(at, "near_cache", hitm=True, lin_valid=0)])
+    assert "1 load came from memory" in ibsprof("numa -i perf.data").stdout
+    assert "1 load from other caches is in" in ibsprof("c2c -i perf.data").stderr

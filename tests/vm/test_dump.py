@@ -57,7 +57,7 @@ def test_text_from_a_perf_data(guest):
     assert re.search(r"^op.* period=65536 .*sym=alpha$", result.stdout, re.MULTILINE)
     assert "mem=far_dram" in result.stdout
     assert re.search(r"IbsOpData3 .* LdOp .*DcMissLat=412 TlbRefillLat=90", result.stdout)
-    assert "1 samples dumped, 1 filtered out, none lost" in result.stderr
+    assert "1 sample dumped, 1 filtered out, none lost" in result.stderr
 
 
 @guests()

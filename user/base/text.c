@@ -189,6 +189,15 @@ struct short_text text__grouped(u64 number)
 	return out;
 }
 
+struct short_text text__counted(u64 number, const char *noun)
+{
+	struct short_text out = text__grouped(number);
+	size_t used = strlen(out.text);
+
+	snprintf(out.text + used, sizeof(out.text) - used, " %s%s", noun, number == 1 ? "" : "s");
+	return out;
+}
+
 struct short_text text__duration(u64 ns)
 {
 	double seconds = (double)ns / NS_PER_SECOND;

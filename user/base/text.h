@@ -31,6 +31,8 @@ struct short_text {
 
 /* Returned by value, for use as printf's argument: text__grouped(n).text is "10,997". */
 struct short_text text__grouped(u64 number);
+/* "1 sample", "10,997 samples". @noun is short, and takes an s. */
+struct short_text text__counted(u64 number, const char *noun);
 /* "250 ms", "10.0 s", "5.0 min", "2.5 h" */
 struct short_text text__duration(u64 ns);
 

@@ -49,8 +49,9 @@ static void add_notices(struct result *result, const struct contention *contenti
 			"The input holds no thread ids, so only processes can be told apart. Record it with --data.");
 	if (contention->unplaced)
 		*array__push(&result->notices) = xasprintf(
-			"%s loads from other caches are in no line: their address was not valid, or found no room.",
-			text__grouped(contention->unplaced).text);
+			"%s from other caches %s in no line: the address was not valid, or found no room.",
+			text__counted(contention->unplaced, "load").text,
+			contention->unplaced == 1 ? "is" : "are");
 }
 
 /* The measures that -s names, if any, replace the ranking. */

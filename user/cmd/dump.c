@@ -129,20 +129,28 @@ static int dumper__collect(struct dumper *dumper, struct error *error)
 	return err;
 }
 
+static void dumper__print_summary(const struct dumper *dumper)
+{
+	fprintf(stderr, "%s dumped, %s filtered out, ",
+		text__counted(dumper->printed, "sample").text,
+		text__grouped(dumper->filtered).text);
+	if (dumper->lost)
+		fprintf(stderr, "%s lost. A longer period (-c) or a faster reader loses fewer.\n",
+			text__grouped(dumper->lost).text);
+	else
+		fputs("none lost.\n", stderr);
+}
+
 static int dumper__run(struct dumper *dumper, struct error *error)
 {
-	int err = source__is_live(&dumper->source) ? dumper__collect(dumper, error) :
-						     dumper__read_files(dumper, error);
+	bool live = source__is_live(&dumper->source);
+	int err = live ? dumper__collect(dumper, error) : dumper__read_files(dumper, error);
 
 	if (dumper->write_error)
 		return error__set(error, dumper->write_error, "cannot write the samples: %s",
 				  strerror(dumper->write_error));
 	if (!err)
-		fprintf(stderr, "%s samples dumped, %s filtered out, %s lost.%s\n",
-			text__grouped(dumper->printed).text, text__grouped(dumper->filtered).text,
-			dumper->lost ? text__grouped(dumper->lost).text : "none",
-			dumper->lost ? " A longer period (-c) or a faster reader loses fewer." :
-				       "");
+		dumper__print_summary(dumper);
 	return err;
 }
 

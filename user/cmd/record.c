@@ -59,8 +59,7 @@ static void print_summary(const struct profile *profile, const char *path)
 	}
 	array__for_each(notice, &profile->notices)
 		notice__print(*notice);
-	fprintf(stderr, "Saved %s sample%s of ", text__grouped(samples).text,
-		samples == 1 ? "" : "s");
+	fprintf(stderr, "Saved %s of ", text__counted(samples, "sample").text);
 	for (u32 id = 0; id < profile->nr_events; id++) {
 		fprintf(stderr, "%s%s", id ? ", " : "", profile->events[id].name);
 		lost += profile->events[id].lost;

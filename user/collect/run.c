@@ -39,10 +39,10 @@ static void run__show_progress(struct run *run)
 	if (!run->shows_progress || seconds == run->seconds_shown)
 		return;
 	run->seconds_shown = seconds;
-	fprintf(stderr, ERASE_LINE "Sampling: %s%s%s, %s samples. Ctrl-C ends it.",
+	fprintf(stderr, ERASE_LINE "Sampling: %s%s%s, %s. Ctrl-C ends it.",
 		text__duration(seconds * NS_PER_SECOND).text, run->duration_ns ? " of " : "",
 		run->duration_ns ? text__duration(run->duration_ns).text : "",
-		text__grouped(run->collector->samples).text);
+		text__counted(run->collector->samples, "sample").text);
 }
 
 static bool run__is_interrupted(struct run *run)

@@ -97,9 +97,9 @@ static void print_text(const struct result *pairs, const struct result *remote,
 		return;
 	}
 	fprintf(how->out,
-		"%s loads came from memory, %.0f%% of them from another node's.\n\n"
+		"%s came from memory, %.0f%% of them from another node's.\n\n"
 		"Loads (and their mean latency in cycles):\n",
-		text__grouped(loads).text, 100.0 * (double)far / (double)loads);
+		text__counted(loads, "load").text, 100.0 * (double)far / (double)loads);
 	print_matrix(pairs, how);
 	if (!far)
 		return;

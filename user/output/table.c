@@ -237,8 +237,8 @@ void table__print_summary(const struct result *result, const struct presentation
 void table__print_hidden(size_t nr_hidden, const struct presentation *how)
 {
 	if (nr_hidden)
-		fprintf(how->out, "%s more row%s; -n 0 shows all.\n", text__grouped(nr_hidden).text,
-			nr_hidden == 1 ? "" : "s");
+		fprintf(how->out, "%s; -n 0 shows all.\n",
+			text__counted(nr_hidden, "more row").text);
 }
 
 void table__print_rows(const struct result *result, const struct presentation *how)

@@ -83,8 +83,7 @@ char *result__headline(const struct result *result)
 		fprintf(out, ", %u runs", origin->runs);
 	if (origin->duration_ns)
 		fprintf(out, ", %s", text__duration(origin->duration_ns).text);
-	fprintf(out, ": %s sample%s, ", text__grouped(samples->counted).text,
-		samples->counted == 1 ? "" : "s");
+	fprintf(out, ": %s, ", text__counted(samples->counted, "sample").text);
 	if (samples->overflowed)
 		fprintf(out, "%s overflowed, ", text__grouped(samples->overflowed).text);
 	if (samples->filtered)
@@ -108,9 +107,10 @@ static void add_overflow_notice(struct result *result)
 		cause = "The profile reached its size limit: keep fewer dimensions, or collect for less time.";
 	else if (folded)
 		also = " The profile also reached its size limit.";
-	NOTICE(result, "%s samples (%.1f%%) are counted in [overflow], without a name. %s%s",
-	       text__grouped(samples->overflowed).text,
-	       100.0 * (double)samples->overflowed / (double)samples->counted, cause, also);
+	NOTICE(result, "%s (%.1f%%) %s counted in [overflow], without a name. %s%s",
+	       text__counted(samples->overflowed, "sample").text,
+	       100.0 * (double)samples->overflowed / (double)samples->counted,
+	       samples->overflowed == 1 ? "is" : "are", cause, also);
 }
 
 void result__add_notices(struct result *result)
@@ -123,13 +123,14 @@ void result__add_notices(struct result *result)
 	if (samples->overflowed)
 		add_overflow_notice(result);
 	if (samples->lost)
-		NOTICE(result,
-		       "%s samples were lost, and are in no row. A lower rate (-c) loses fewer.",
-		       text__grouped(samples->lost).text);
+		NOTICE(result, "%s %s in no row. A lower rate (-c) loses fewer.",
+		       text__counted(samples->lost, "sample").text,
+		       samples->lost == 1 ? "was lost, and is" : "were lost, and are");
 	if (event->stacks_missed && result->profile->keep & KEEP_STACK)
 		NOTICE(result,
-		       "%s samples have no call stack: it could not be taken or stored. They count for their own function only.",
-		       text__grouped(event->stacks_missed).text);
+		       "%s %s no call stack: it could not be taken or stored. Such a sample counts for its own function only.",
+		       text__counted(event->stacks_missed, "sample").text,
+		       event->stacks_missed == 1 ? "has" : "have");
 	if (samples->counted && !result->selected.sums[SUM_SAMPLES] && !result->view->accept)
 		NOTICE(result,
 		       "No row matches the filters. They match whole names: use a glob, as in '*hash*'.");
