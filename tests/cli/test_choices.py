@@ -41,9 +41,19 @@ def test_c2c_refuses_a_files_other_events(ibsprof, events):
     assert "needs IBS op samples" in ibsprof("c2c -i perf.data -e fetch", status=2).stderr
 
 
-def test_record_says_that_it_keeps_every_event(ibsprof, events):
-    said = ibsprof("record -i perf.data -e op -o saved").stderr
-    assert "keeps every event" in said and "Saved 6 samples" in said
+@pytest.mark.parametrize("options, kept, notice", [
+    ("-e fetch", {"fetch": 1}, ""),
+    ("-e 'ibs_op//, fetch'", {"op": 3, "fetch": 1}, ""),
+    (f"-e fetch -e {SECOND_OP}", {SECOND_OP: 2, "fetch": 1}, ""),
+    ("-e op,cpu/a=1,b=2/", {"op": 3}, "no cpu/a=1,b=2/ samples"),
+    ("-e cycles", {"op": 3, SECOND_OP: 2, "fetch": 1}, "all are kept"),
+])
+def test_record_keeps_the_chosen_events(ibsprof, events, options, kept, notice):
+    said = ibsprof(f"record -i perf.data -o saved {options}").stderr
+    assert f"Saved {sum(kept.values())} sample" in said and f" of {', '.join(kept)} (" in said
+    assert notice in said if notice else "Notice" not in said
+    for name, count in kept.items():
+        assert by(ibsprof.json("report -i saved -e", name), "sym")["alpha"]["samples"] == count
 
 
 def test_c2c_keeps_its_ranking_under_the_key_that_it_has_anyway(ibsprof, tmp_path):

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* ibsprof record: save a profile. */
+#include <string.h>
 #include <unistd.h>
 #include "base/text.h"
 #include "cmd/commands.h"
 #include "cmd/source.h"
 #include "output/presentation.h"
+#include "profile/select.h"
+#include "query/plan.h"
 #include "store/store.h"
 #include "symbols/describe.h"
 
@@ -47,6 +50,54 @@ static int open_output(struct output_file *file, const char *path, struct error 
 	return err;
 }
 
+/* In perf's names, a comma between slashes parts terms: ibs_op/cnt_ctl=1,l3missonly=1/. */
+static size_t event_name_length(const char *list)
+{
+	bool in_terms = false;
+	size_t length = 0;
+
+	for (; list[length] && (in_terms || !strchr(",; ", list[length])); length++)
+		in_terms ^= list[length] == '/';
+	return length;
+}
+
+/* A bit for each event that @list names. */
+static u64 pick_events(const struct profile *profile, const char *list)
+{
+	struct error missing;
+	int id = profile__pick_event(profile, list, &missing);
+	u64 events = 0;
+
+	/* A file can call an event anything, so the whole may be one name. */
+	if (id >= 0)
+		return 1ULL << id;
+	while (*(list += strspn(list, ",; "))) {
+		char *name = xstrndup(list, event_name_length(list));
+
+		id = profile__pick_event(profile, name, &missing);
+		if (id >= 0)
+			events |= 1ULL << id;
+		else
+			notice__print(missing.message);
+		list += strlen(name);
+		free(name);
+	}
+	return events;
+}
+
+static void keep_chosen_events(struct profile **profile, const struct arguments *arguments)
+{
+	const char *list;
+	u64 events = 0;
+
+	for (size_t cursor = 0; (list = arguments__next(arguments, "event", &cursor));)
+		events |= pick_events(*profile, list);
+	if (events)
+		profile__select_events(profile, events);
+	else
+		notice__print("-e names no event of the input, so all are kept.");
+}
+
 static void print_summary(const struct profile *profile, const char *path)
 {
 	u64 samples = 0, lost = 0, overflowed = 0;
@@ -82,13 +133,12 @@ static int run_record(const struct arguments *arguments, struct error *error)
 
 	err = err ?: open_output(&file, path, error);
 	err = err ?: source__open(&source, 0, wants, error);
+	if (!err && source.event)
+		keep_chosen_events(&source.profile, arguments);
 	err = err ?: source__run(&source, error);
 	if (!err) {
 		bool named = file.path;
 
-		if (source.event)
-			notice__print(
-				"record keeps every event of its input, whatever -e says. Give -e to the command that reads the profile.");
 		if (source.profile->keep & KEEP_IP)
 			symbols__list_hot_functions(source.symbols, source.profile,
 						    MAX_HOT_FUNCTIONS);

@@ -8,7 +8,7 @@
 struct translation {
 	struct profile *to;
 	const struct profile *from;
-	int events[MAX_EVENTS];
+	int events[MAX_EVENTS]; /* negative for one that is left out */
 	u32 *functions, *locations, *contexts, *frames, *data;
 };
 
@@ -45,7 +45,8 @@ static void merge_origin(struct profile *to, const struct origin *from)
 	origin->duration_ns += from->duration_ns;
 }
 
-struct translation *translation__begin(struct profile *to, const struct profile *from)
+struct translation *translation__begin_events(struct profile *to, const struct profile *from,
+					      u64 events)
 {
 	struct translation *t = xcalloc(1, sizeof(*t));
 
@@ -61,8 +62,10 @@ struct translation *translation__begin(struct profile *to, const struct profile 
 	if (from->nr_events)
 		merge_origin(to, &from->origin);
 	for (u32 id = 0; id < from->nr_events; id++) {
-		t->events[id] = profile__add_event(to, &from->events[id]);
-		if (t->events[id] < 0)
+		bool wanted = events >> id & 1;
+
+		t->events[id] = wanted ? profile__add_event(to, &from->events[id]) : -1;
+		if (wanted && t->events[id] < 0)
 			profile__notice(
 				to,
 				"The samples of %s were left out: a profile holds at most %d events.",
@@ -71,6 +74,11 @@ struct translation *translation__begin(struct profile *to, const struct profile 
 	array__for_each(notice, &from->notices)
 		profile__notice(to, "%s", *notice);
 	return t;
+}
+
+struct translation *translation__begin(struct profile *to, const struct profile *from)
+{
+	return translation__begin_events(to, from, UINT64_MAX);
 }
 
 void translation__end(struct translation *t)

@@ -13,6 +13,9 @@ struct translation;
  * that it already has may be more detailed than its keep says.
  */
 struct translation *translation__begin(struct profile *to, const struct profile *from);
+/* The same for some events only: @events has the bit of each one's number in @from. */
+struct translation *translation__begin_events(struct profile *to, const struct profile *from,
+					      u64 events);
 /* Adds @sums under the equivalent of @key, which is one of @from's. */
 void translation__add(struct translation *translation, const struct row_key *key,
 		      const struct sums *sums);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Selecting rows by process, CPU and mode. */
+/* Selecting rows by process, CPU, mode and event. */
 #include "profile/select.h"
 
 #include "profile/merge.h"
@@ -36,6 +36,21 @@ void profile__select(struct profile **profile, const struct selection *selection
 			translation__add(translation, &row->key, &row->sums);
 		else
 			selected->events[row->key.event].filtered += row->sums.samples;
+	}
+	translation__end(translation);
+	profile__free(all);
+	*profile = selected;
+}
+
+void profile__select_events(struct profile **profile, u64 events)
+{
+	struct profile *all = *profile, *selected = profile__new(all->keep);
+	struct translation *translation = translation__begin_events(selected, all, events);
+
+	for (u32 id = 0; id < all->rows.nr; id++) {
+		const struct row *row = profile__row(all, id);
+
+		translation__add(translation, &row->key, &row->sums);
 	}
 	translation__end(translation);
 	profile__free(all);

@@ -16,5 +16,7 @@ struct selection {
 u32 selection__needs(const struct selection *selection);
 /* Replaces *@profile by one with the selected rows. The others count as filtered. */
 void profile__select(struct profile **profile, const struct selection *selection);
+/* Replaces *@profile by one with only the events whose numbers are bits of @events. */
+void profile__select_events(struct profile **profile, u64 events);
 
 #endif
