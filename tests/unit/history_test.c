@@ -145,6 +145,27 @@ static void age_alone_costs_no_name(UNUSED void **state)
 	history__close(history);
 }
 
+static void ageing_tells_of_a_damaged_window_once(UNUSED void **state)
+{
+	struct history *history = open_history((struct history_config){ 0 });
+	struct error error;
+	int told = 0;
+
+	for (int minute = 1; minute <= 5; minute++)
+		append(history, MINUTE(minute), 10);
+	history__close(history);
+	fixture__run_sql(PATH, "UPDATE counts SET samples = samples + 1 WHERE window_id = 3");
+	history = open_history((struct history_config){ 0 });
+	for (int minute = 200; minute < 205; minute++) {
+		append(history, MINUTE(minute), 10);
+		told += history__take_damage(history, &error);
+	}
+	assert_int_equal(told, 1);
+	assert_non_null(strstr(error.message, "window 3"));
+	assert_int_equal(status_of(history).merged, 1); /* the two after it */
+	history__close(history);
+}
+
 static void the_smallest_window_invents_no_latency(UNUSED void **state)
 {
 	const union outcome uncached = { .known = 1, .op = OP_LOAD, .mem = MEM_UNCACHED };
@@ -409,6 +430,7 @@ int main(void)
 		SCRATCH_TEST(ranges_pick_windows_and_say_what_they_cover),
 		SCRATCH_TEST(old_windows_are_merged_without_loss_and_then_dropped),
 		SCRATCH_TEST(age_alone_costs_no_name),
+		SCRATCH_TEST(ageing_tells_of_a_damaged_window_once),
 		cmocka_unit_test(the_smallest_window_invents_no_latency),
 		SCRATCH_TEST(the_disk_cap_holds_at_every_commit),
 		SCRATCH_TEST(a_stuck_reader_stops_the_writing_before_the_cap),

@@ -66,6 +66,7 @@ static void windows__write(struct windows *windows)
 	bool was_failing = windows->status.failing;
 	u64 end_ns = as_realtime(windows->closed_ns);
 	struct history_status status;
+	struct error damage;
 	int err;
 
 	stretch__join(&windows->writing, &windows->waiting);
@@ -76,6 +77,8 @@ static void windows__write(struct windows *windows)
 		log__line("%s Until then, windows are summed in memory.", windows->error.message);
 	else if (!err && was_failing)
 		log__line("the store is being written again.");
+	if (history__take_damage(windows->history, &damage))
+		log__line("cannot age some old windows: %s", damage.message);
 	malloc_trim(0);
 	pthread_mutex_lock(&windows->lock);
 	windows->status.history = status;

@@ -5,6 +5,7 @@
  */
 #include "store/history.h"
 
+#include <string.h>
 #include "store/coarsen.h"
 #include "store/history_file.h"
 #include "store/window.h"
@@ -24,6 +25,8 @@ struct history {
 	span_list spans;
 	u64 merge_floor_ns; /* past a window that could not be read */
 	u64 merged, dropped;
+	struct error damage; /* the latest that upkeep met */
+	bool damage_is_new;
 	/* A clock that jumps ahead must not age the whole history at once. */
 	s64 clock_offset_ns; /* of the wall clock from the time since boot */
 	u64 jumped_ns;	     /* the sum of those jumps */
@@ -116,15 +119,38 @@ static int merge(struct history *history, size_t first, size_t nr, struct error 
 	return err;
 }
 
+/* Upkeep is tried again after the next window, but that cures no damage, so it must be told. */
+static void note_damage(struct history *history, int err, const struct error *error)
+{
+	if (err != -EBADMSG || !strcmp(error->message, history->damage.message))
+		return;
+	history->damage = *error;
+	history->damage_is_new = true;
+}
+
+bool history__take_damage(struct history *history, struct error *error)
+{
+	if (!history->damage_is_new)
+		return false;
+	history->damage_is_new = false;
+	*error = history->damage;
+	return true;
+}
+
 /* Merges one group, and returns whether it did. */
 static bool merge_some(struct history *history, u64 now_ns, u64 max_bytes,
 		       size_t (*choose)(const span_list *, const struct coarsening *, size_t *))
 {
 	struct coarsening rules = { now_ns, history->merge_floor_ns, max_bytes };
 	size_t first = 0, nr = choose(&history->spans, &rules, &first);
-	struct error ignored;
+	struct error error;
+	int err;
 
-	return nr && !merge(history, first, nr, &ignored);
+	if (!nr)
+		return false;
+	err = merge(history, first, nr, &error);
+	note_damage(history, err, &error);
+	return !err;
 }
 
 static int count_pages(struct history *history, s64 *all, s64 *unused, struct error *error)
@@ -196,20 +222,20 @@ static void age(struct history *history, u64 now_ns)
 	/* Age alone should cost no name, so merge only what fits both the memory and a window. */
 	u64 lossless_bytes = MIN(history->max_window_bytes,
 				 history->config.max_memory_bytes / 2 / MEMORY_PER_FILE_BYTE);
-	struct error ignored;
+	struct error error;
+	int err = 0;
 
 	watch_clock(history);
 	now_ns -= MIN(now_ns, history->jumped_ns);
-	while (history->spans.nr &&
-	       history->spans.items[0].end_ns + history->config.retention_ns < now_ns) {
-		if (drop_oldest(history, &ignored))
-			break;
-	}
+	while (!err && history->spans.nr &&
+	       history->spans.items[0].end_ns + history->config.retention_ns < now_ns)
+		err = drop_oldest(history, &error);
+	note_damage(history, err, &error);
 	for (int merges = 0; merges < MAX_MERGES_PER_APPEND; merges++) {
 		if (!merge_some(history, now_ns, lossless_bytes, coarsen__by_age))
 			break;
 	}
-	trim_file(history, &ignored);
+	trim_file(history, &error);
 	empty_log(history);
 }
 

@@ -46,6 +46,8 @@ void history__close(struct history *history);
  */
 int history__append(struct history *history, const struct profile *window, u64 end_ns,
 		    struct error *error);
+/* Whether merging or dropping has met new damage since the last call, which @error then tells. */
+bool history__take_damage(struct history *history, struct error *error);
 void history__status(const struct history *history, struct history_status *status);
 
 #endif
