@@ -237,6 +237,22 @@ static void the_disk_cap_holds_at_every_commit(UNUSED void **state)
 	sqlite3_reset_auto_extension();
 }
 
+static void the_cap_is_not_blamed_on_the_disk(UNUSED void **state)
+{
+	struct profile *window = fixture__profile(1, 3000);
+	struct history *history;
+	struct error error;
+
+	sqlite3_auto_extension((void (*)(void))note_connection);
+	history = open_history((struct history_config){ 0 });
+	sqlite3_reset_auto_extension();
+	sqlite3_exec(last_connection, "PRAGMA max_page_count = 1", NULL, NULL, NULL);
+	assert_int_equal(history__append(history, window, MINUTE(1), &error), -ENOSPC);
+	assert_non_null(strstr(error.message, "--max-disk"));
+	profile__free(window);
+	history__close(history);
+}
+
 static void a_stuck_reader_stops_the_writing_before_the_cap(UNUSED void **state)
 {
 	struct history *history =
@@ -433,6 +449,7 @@ int main(void)
 		SCRATCH_TEST(ageing_tells_of_a_damaged_window_once),
 		cmocka_unit_test(the_smallest_window_invents_no_latency),
 		SCRATCH_TEST(the_disk_cap_holds_at_every_commit),
+		SCRATCH_TEST(the_cap_is_not_blamed_on_the_disk),
 		SCRATCH_TEST(a_stuck_reader_stops_the_writing_before_the_cap),
 		SCRATCH_TEST(writing_recovers_once_there_is_room),
 		SCRATCH_TEST(clock_jumps_and_restarts_leave_no_overlap),

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #define MAX_ROW_BYTES (1 << 20)
@@ -15,6 +16,7 @@
 #define MAX_SCHEMA_STEPS 20000 /* of SQLite's virtual machine: over a thousand tables */
 #define READER_PATIENCE_MS 5000
 #define LOG_HEADER_BYTES 32
+#define NEARLY_FULL_BYTES (4 << 20) /* a disk can refuse a write with that much shown as free */
 
 int database__damaged(const struct database *db, struct error *error, const char *format, ...)
 {
@@ -29,6 +31,23 @@ int database__damaged(const struct database *db, struct error *error, const char
 					"Copy or record it again.");
 }
 
+/* SQLite has one code for a full disk and for its own limits, and keeps no errno with it. */
+static int explain_fullness(const struct database *db, struct error *error)
+{
+	struct statvfs disk;
+
+	if (db->in_memory)
+		return error__set(
+			error, EFBIG,
+			"the profile is too large to save. Keep less: no -g, --data or --keep.");
+	if (statvfs(db->name, &disk) || disk.f_bavail * disk.f_frsize < NEARLY_FULL_BYTES)
+		return error__set(error, ENOSPC, "cannot write '%s': the disk is full. Make room.",
+				  db->name);
+	return error__set(error, ENOSPC,
+			  "cannot write '%s': it has reached its disk cap. Raise --max-disk.",
+			  db->name);
+}
+
 int database__fail(struct database *db, struct error *error)
 {
 	const char *verb = db->writing ? "write" : "read";
@@ -38,8 +57,7 @@ int database__fail(struct database *db, struct error *error)
 	case SQLITE_NOMEM:
 		return error__set(error, ENOMEM, "cannot %s '%s': out of memory.", verb, db->name);
 	case SQLITE_FULL:
-		return error__set(error, ENOSPC, "cannot write '%s': the disk is full. Make room.",
-				  db->name);
+		return explain_fullness(db, error);
 	case SQLITE_BUSY:
 	case SQLITE_LOCKED:
 	case SQLITE_PROTOCOL:
@@ -161,7 +179,7 @@ static int open_uri(struct database *db, const char *path, const char *parameter
 
 int database__open_memory(struct database *db, struct error *error)
 {
-	*db = (struct database){ .name = "the profile", .writing = true };
+	*db = (struct database){ .name = "the profile", .writing = true, .in_memory = true };
 	return open_uri(db, "profile", "vfs=memdb", error);
 }
 

@@ -12,7 +12,7 @@
 struct database {
 	sqlite3 *sqlite;
 	const char *name; /* for messages */
-	bool writing;
+	bool writing, in_memory;
 	sqlite3_stmt *statements[NR_SCHEMA_TABLES][NR_SCHEMA_STATEMENTS];
 };
 
