@@ -1,18 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Small files in, whole files out. */
+/* The text or the number in a small file, and the limit on open files. */
 #include "base/file.h"
 
 #include <fcntl.h>
-#include <libgen.h>
 #include <limits.h>
-#include <signal.h>
 #include <stdarg.h>
-#include <string.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <unistd.h>
-#include "base/alloc.h"
-#include "base/table.h"
 
 PRINTF_LIKE(3, 0)
 static int read_text(char *text, size_t size, const char *path_format, va_list args)
@@ -60,115 +56,6 @@ s64 file__read_number(s64 otherwise, const char *path_format, ...)
 	va_end(args);
 	number = strtoll(text, &end, 0);
 	return end == text ? otherwise : number;
-}
-
-static int open_replacement(struct output_file *file, const struct stat *old)
-{
-	char *copy = xstrdup(file->path);
-	const char *folder = dirname(copy);
-	mode_t mode = old ? old->st_mode & 0777 : 0666;
-	int fd = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
-
-	file->temporary = xasprintf("%s/.ibsprof-%016llx", folder, hash__random_seed());
-	free(copy);
-	file->unnamed = fd >= 0;
-	if (fd < 0)
-		fd = open(file->temporary, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode);
-	/* Under sudo, a user's file should stay theirs. Without the right, it becomes ours. */
-	if (fd >= 0 && old && fchown(fd, old->st_uid, old->st_gid))
-		errno = 0;
-	return fd;
-}
-
-/* Follows a link only if it is our own or root's: another user's could aim root anywhere. */
-static int open_destination(struct output_file *file)
-{
-	struct stat status;
-	char *target;
-
-	if (lstat(file->path, &status))
-		return errno == ENOENT && *file->path ? open_replacement(file, NULL) : -1;
-	if (S_ISLNK(status.st_mode) && (!status.st_uid || status.st_uid == geteuid())) {
-		/* /dev/stdout and its kind stand for a descriptor, not for a name to replace. */
-		if (!strncmp(file->path, "/dev/", 5) || !strncmp(file->path, "/proc/", 6))
-			return open(file->path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY);
-		target = realpath(file->path, NULL);
-		if (!target)
-			return open_replacement(file, NULL);
-		free(file->path);
-		file->path = target;
-		if (lstat(target, &status))
-			return -1;
-	}
-	if (S_ISLNK(status.st_mode))
-		return open_replacement(file, NULL);
-	if (S_ISREG(status.st_mode))
-		return open_replacement(file, &status);
-	return open(file->path, O_WRONLY | O_CLOEXEC | O_NOCTTY | O_NOFOLLOW);
-}
-
-int output_file__open(struct output_file *file, const char *path, struct error *error)
-{
-	int fd, err;
-
-	*file = (struct output_file){ .stream = stdout };
-	if (!path || !strcmp(path, "-"))
-		return 0;
-	file->stream = NULL;
-	file->path = xstrdup(path);
-	fd = open_destination(file);
-	if (fd < 0) {
-		err = error__set(
-			error, errno,
-			"cannot write '%s': %m. Give -o a file in a folder that you can write to.",
-			path);
-		output_file__discard(file);
-		return err;
-	}
-	file->stream = xcheck(fdopen(fd, "w"));
-	return 0;
-}
-
-/* Signals wait, so that none leaves the temporary name behind or costs a file that is complete. */
-static int put_in_place(struct output_file *file)
-{
-	int fd = fileno(file->stream), err;
-	sigset_t all, before;
-	char self[40];
-
-	snprintf(self, sizeof(self), "/proc/self/fd/%d", fd);
-	sigfillset(&all);
-	pthread_sigmask(SIG_BLOCK, &all, &before);
-	err = fsync(fd);
-	if (!err && file->unnamed)
-		err = linkat(AT_FDCWD, self, AT_FDCWD, file->temporary, AT_SYMLINK_FOLLOW);
-	err = err ?: rename(file->temporary, file->path);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	return err;
-}
-
-int output_file__commit(struct output_file *file, struct error *error)
-{
-	int err = 0;
-
-	if (fflush(file->stream) || ferror(file->stream) || (file->temporary && put_in_place(file)))
-		err = error__set(error, errno, "cannot write %s: %m.%s", file->path ?: "the output",
-				 errno == ENOSPC || errno == EDQUOT || errno == EFBIG ?
-					 " Make room, or write somewhere else." :
-					 "");
-	output_file__discard(file);
-	return err;
-}
-
-void output_file__discard(struct output_file *file)
-{
-	if (file->stream && file->stream != stdout)
-		fclose(file->stream);
-	if (file->temporary)
-		unlink(file->temporary);
-	free(file->temporary);
-	free(file->path);
-	*file = (struct output_file){ 0 };
 }
 
 void file__raise_open_limit(void)

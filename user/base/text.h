@@ -36,13 +36,4 @@ struct short_text text__counted(u64 number, const char *noun);
 /* "250 ms", "10.0 s", "5.0 min", "2.5 h" */
 struct short_text text__duration(u64 ns);
 
-/* Finds the candidate that a misspelt word most likely meant. Start with { .word = ... }. */
-struct suggestion {
-	const char *word;
-	const char *best; /* NULL if nothing is near */
-	size_t distance;
-};
-
-void suggestion__offer(struct suggestion *suggestion, const char *candidate);
-
 #endif

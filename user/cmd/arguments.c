@@ -7,7 +7,7 @@
 
 #include <stdio.h>
 #include <string.h>
-#include "base/text.h"
+#include "base/suggestion.h"
 
 #define MAX_ARGUMENTS 65536
 

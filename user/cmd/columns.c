@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* ibsprof columns: each column's exact definition. */
-#include "base/file.h"
+#include "base/output_file.h"
 #include "cmd/commands.h"
 #include "output/definitions.h"
 #include "query/view.h"

@@ -3,7 +3,7 @@
 #include "cmd/commands.h"
 
 #include <string.h>
-#include "base/text.h"
+#include "base/suggestion.h"
 
 static const struct command *const commands[] = {
 	&report_command, &annotate_command, &top_command,    &record_command,

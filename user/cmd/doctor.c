@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* ibsprof doctor: what this machine can do, and what to change. */
-#include "base/file.h"
+#include "base/output_file.h"
 #include "base/text.h"
 #include "cmd/commands.h"
 #include "collect/diagnosis.h"

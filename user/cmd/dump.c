@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
-#include "base/file.h"
+#include "base/output_file.h"
 #include "base/text.h"
 #include "cmd/commands.h"
 #include "cmd/source.h"

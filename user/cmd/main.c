@@ -4,7 +4,7 @@
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
-#include "base/file.h"
+#include "base/output_file.h"
 #include "cmd/commands.h"
 
 enum {

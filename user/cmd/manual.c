@@ -3,7 +3,7 @@
 #include "cmd/manual.h"
 
 #include <string.h>
-#include "base/file.h"
+#include "base/output_file.h"
 
 #define OVERHEAD_HEADING "## Overhead"
 

@@ -3,6 +3,7 @@
 #include "output/annotation_choice.h"
 
 #include <string.h>
+#include "base/suggestion.h"
 #include "query/filter.h"
 
 #define MAX_OTHERS_NAMED 3

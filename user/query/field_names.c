@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* From the names that people type to fields. */
 #include <string.h>
+#include "base/suggestion.h"
 #include "base/parse.h"
 #include "query/field.h"
 

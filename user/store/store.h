@@ -3,7 +3,7 @@
 #ifndef IBSPROF_STORE_STORE_H
 #define IBSPROF_STORE_STORE_H
 
-#include "base/file.h"
+#include "base/output_file.h"
 #include "profile/profile.h"
 
 /* Zero is no limit. */
