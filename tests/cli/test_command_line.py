@@ -9,6 +9,8 @@ import re
 import resource
 import shutil
 import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -131,3 +133,30 @@ def test_a_closed_pipe_ends_quietly():
     result = subprocess.run([IBSPROF, "columns"], stdout=writer, stderr=subprocess.PIPE, check=False)
     os.close(writer)
     assert (result.returncode, result.stderr) == (0, b"")
+
+
+def test_an_output_without_a_name_is_refused_before_the_work(ibsprof):
+    assert "Give -o a file" in ibsprof("columns -o missing/", status=1).stderr
+
+
+def test_a_link_in_shared_memory_is_no_descriptor(ibsprof):
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        target, link = Path(folder, "target"), Path(folder, "link")
+        target.write_text("old")
+        link.symlink_to(target)
+        ibsprof("columns --format json -o", link)
+        assert link.is_symlink() and target.read_text() == ibsprof("columns --format json").stdout
+
+
+@needs_root
+@pytest.mark.parametrize("mode, invoker, owner", [(0o755, 0, 7), (0o1777, 0, 0), (0o1777, 7, 7)])
+def test_a_file_planted_in_a_shared_folder_gives_no_ownership(
+    ibsprof, tmp_path, mode, invoker, owner
+):
+    old = tmp_path / "folder/old"
+    old.parent.mkdir()
+    old.parent.chmod(mode)
+    old.touch()
+    os.chown(old, 7, 7)
+    ibsprof("columns -o", old, env={"SUDO_UID": str(invoker)})
+    assert old.stat().st_uid == owner and old.stat().st_size

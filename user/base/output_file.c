@@ -11,10 +11,25 @@
 #include "base/alloc.h"
 #include "base/table.h"
 
+/*
+ * In a folder like /tmp, anyone can plant a file under the name that we will use. The new file
+ * must not become theirs, unless they are the one behind sudo.
+ */
+static bool may_be_planted(const struct stat *old, const char *folder)
+{
+	const char *invoker = getenv("SUDO_UID");
+	struct stat status;
+
+	if (old->st_uid == geteuid() || (invoker && old->st_uid == strtoul(invoker, NULL, 10)))
+		return false;
+	return stat(folder, &status) || (status.st_mode & S_ISVTX && status.st_uid != old->st_uid);
+}
+
 static int open_replacement(struct output_file *file, const struct stat *old)
 {
 	char *copy = xstrdup(file->path);
 	const char *folder = dirname(copy);
+	bool inherits = old && !may_be_planted(old, folder);
 	mode_t mode = old ? old->st_mode & 0777 : 0666;
 	int fd = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
 
@@ -24,9 +39,16 @@ static int open_replacement(struct output_file *file, const struct stat *old)
 	if (fd < 0)
 		fd = open(file->temporary, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode);
 	/* Under sudo, a user's file should stay theirs. Without the right, it becomes ours. */
-	if (fd >= 0 && old && fchown(fd, old->st_uid, old->st_gid))
+	if (fd >= 0 && inherits && fchown(fd, old->st_uid, old->st_gid))
 		errno = 0;
 	return fd;
+}
+
+/* /dev/stdout and its kind stand for a descriptor, not for a name to replace. */
+static bool names_descriptor(const char *link)
+{
+	return !strncmp(link, "/dev/std", 8) || !strncmp(link, "/dev/fd/", 8) ||
+	       !strncmp(link, "/proc/", 6);
 }
 
 /* Follows a link only if it is our own or root's: another user's could aim root anywhere. */
@@ -35,11 +57,15 @@ static int open_destination(struct output_file *file)
 	struct stat status;
 	char *target;
 
-	if (lstat(file->path, &status))
-		return errno == ENOENT && *file->path ? open_replacement(file, NULL) : -1;
+	if (lstat(file->path, &status)) {
+		/* After a last slash comes no name, which only the final rename would find out. */
+		const char *slash = strrchr(file->path, '/'),
+			   *name = slash ? slash + 1 : file->path;
+
+		return errno == ENOENT && *name ? open_replacement(file, NULL) : -1;
+	}
 	if (S_ISLNK(status.st_mode) && (!status.st_uid || status.st_uid == geteuid())) {
-		/* /dev/stdout and its kind stand for a descriptor, not for a name to replace. */
-		if (!strncmp(file->path, "/dev/", 5) || !strncmp(file->path, "/proc/", 6))
+		if (names_descriptor(file->path))
 			return open(file->path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY);
 		target = realpath(file->path, NULL);
 		if (!target)
@@ -96,15 +122,20 @@ static int put_in_place(struct output_file *file)
 	return err;
 }
 
+static const char *write_cure(int code)
+{
+	bool no_room = code == ENOSPC || code == EDQUOT || code == EFBIG;
+
+	return no_room ? " Make room, or write somewhere else." : "";
+}
+
 int output_file__commit(struct output_file *file, struct error *error)
 {
 	int err = 0;
 
 	if (fflush(file->stream) || ferror(file->stream) || (file->temporary && put_in_place(file)))
 		err = error__set(error, errno, "cannot write %s: %m.%s", file->path ?: "the output",
-				 errno == ENOSPC || errno == EDQUOT || errno == EFBIG ?
-					 " Make room, or write somewhere else." :
-					 "");
+				 write_cure(errno));
 	output_file__discard(file);
 	return err;
 }
