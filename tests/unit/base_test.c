@@ -15,10 +15,10 @@ struct typed {
 TEST(durations_work_as_people_type_them)
 {
 	static const struct typed good[] = {
-		{ "10", 10000 },	 { "0.5", 500 },	 { ".25s", 250 },
-		{ " 90S ", 90000 },	 { "5m", 300000 },	 { "5 Min", 300000 },
-		{ "250ms", 250 },	 { "1h30m", 5400000 },	 { "1h 30m", 5400000 },
-		{ "2 days", 172800000 }, { "1\xc2\xa0s", 1000 },
+		{ "10", 10000 },	 { "0.5", 500 },	{ ".25s", 250 },
+		{ " 90S ", 90000 },	 { "5m", 300000 },	{ "5 Min", 300000 },
+		{ "250ms", 250 },	 { "1h30m", 5400000 },	{ "1h 30m", 5400000 },
+		{ "2 days", 172800000 }, { "1d1w", 691200000 }, { "1\xc2\xa0s", 1000 },
 	};
 	static const char *const bad[] = { "",	   "0",	  "-1",	 "s",	 "1x", "1,5",
 					   "1h30", "1 2", "nan", "1e30", "5m;" };
@@ -92,6 +92,18 @@ TEST(cleaning_spells_out_what_could_act)
 	assert_text(text__clean("größe 名"), "größe 名");
 }
 
+TEST(a_long_error_is_cut_at_a_character)
+{
+	struct error error;
+	char name[sizeof(error.message) - 1] = "\n"; /* cleaning adds three bytes */
+
+	for (char *at = name + 1; at + 2 < name + sizeof(name);)
+		at = mempcpy(at, "é", 2);
+	error__format(&error, false, "%s", name);
+	assert_int_equal(strlen(error.message), sizeof(error.message) - 2);
+	assert_true(text__is_clean(error.message, strlen(error.message)));
+}
+
 TEST(any_bytes_come_out_clean_and_fit)
 {
 	u64 seed = 1;
@@ -152,6 +164,7 @@ int main(void)
 		cmocka_unit_test(counts_and_sizes_work_as_people_type_them),
 		cmocka_unit_test(number_lists_take_gaps_spaces_and_repeats),
 		cmocka_unit_test(cleaning_spells_out_what_could_act),
+		cmocka_unit_test(a_long_error_is_cut_at_a_character),
 		cmocka_unit_test(any_bytes_come_out_clean_and_fit),
 		cmocka_unit_test(templates_and_parameters_give_way_first),
 		cmocka_unit_test(the_pool_cuts_a_huge_name_at_a_character),

@@ -18,6 +18,8 @@ void error__format(struct error *error, bool usage, const char *format, ...)
 	vsnprintf(raw, sizeof(raw), format, args);
 	va_end(args);
 	clean = text__clean(raw);
+	/* Cleaning lengthens it. */
+	clean[text__whole_bytes(clean, sizeof(error->message) - 1)] = '\0';
 	snprintf(error->message, sizeof(error->message), "%s", clean);
 	free(clean);
 	error->usage = usage;

@@ -148,7 +148,7 @@ int parse__duration(const char *what, const char *text, u64 *ns, struct error *e
 
 		/* "1h30" could mean minutes or seconds. */
 		if (!read_quantity(&at, time_units, &part) ||
-		    (parts++ && !strpbrk(start, "smhdSMHD")))
+		    (parts++ && !strpbrk(start, "smhdwSMHDW")))
 			return error__usage(
 				error,
 				"%s: '%s' is not a duration. Write it like 10, 0.5, 90s, 5m or 1h30m.",

@@ -55,8 +55,7 @@ const char *pool__add(struct pool *pool, const char *text)
 	clean = text__clean(start);
 	length = strlen(clean);
 	if (length > MAX_NAME_BYTES) {
-		for (length = MAX_NAME_BYTES - 3; (clean[length] & 0xc0) == 0x80;)
-			length--;
+		length = text__whole_bytes(clean, MAX_NAME_BYTES - 3);
 		memcpy(clean + length, "...", 4);
 		length += 3;
 	}

@@ -49,6 +49,7 @@ static u32 hash_key(const struct table *table, const void *key)
 	return hash__bytes(key, table->key_size, table->seed);
 }
 
+/* TABLE_NONE for an empty slot. */
 static u32 number_in(const struct table *table, u32 slot)
 {
 	return (slot & table->mask) - 1;

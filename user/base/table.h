@@ -29,6 +29,7 @@ void table__exit(struct table *table);
 void *table__take_entries(struct table *table);
 /* The number of the entry with @key. A new one is zero beyond its key. @added may be NULL. */
 u32 table__intern(struct table *table, const void *key, bool *added);
+/* TABLE_NONE if there is none. */
 u32 table__find(const struct table *table, const void *key);
 size_t table__bytes(const struct table *table);
 

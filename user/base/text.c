@@ -44,8 +44,9 @@ static size_t clean_length(const char *text, size_t left)
 bool text__is_clean(const char *text, size_t length)
 {
 	for (size_t at = 0, step; at < length; at += step) {
-		step = text[at] >= ' ' && text[at] < 0x7f ? 1 :
-							    clean_length(text + at, length - at);
+		bool printable = text[at] >= ' ' && text[at] < 0x7f;
+
+		step = printable ? 1 : clean_length(text + at, length - at);
 		if (!step)
 			return false;
 	}
@@ -70,6 +71,15 @@ char *text__clean(const char *text)
 		left -= length;
 	}
 	return clean;
+}
+
+size_t text__whole_bytes(const char *text, size_t most)
+{
+	size_t length = strnlen(text, most);
+
+	while (length && (text[length] & 0xc0) == 0x80)
+		length--;
+	return length;
 }
 
 /* wcwidth() would follow the locale, while our output is UTF-8 in every one. */
@@ -126,6 +136,14 @@ static void empty_brackets(char *name, char open, char close)
 	free(copy);
 }
 
+/* Not so Go's receiver in main.(*T).f, or what ends in a tag such as [clone .cold]. */
+static bool has_parameters(const char *name)
+{
+	const char *open = strchr(name, '(');
+
+	return open && open != name && open[-1] != '.' && name[strlen(name) - 1] != ']';
+}
+
 char *text__shorten(const char *name, size_t width)
 {
 	char *shorter = xstrdup(name), *cut;
@@ -134,8 +152,7 @@ char *text__shorten(const char *name, size_t width)
 
 	if (text__width(shorter) > width)
 		empty_brackets(shorter, '<', '>');
-	if (text__width(shorter) > width && shorter[strlen(shorter) - 1] != ']' &&
-	    strchr(shorter, '(') > shorter && strchr(shorter, '(')[-1] != '.')
+	if (text__width(shorter) > width && has_parameters(shorter))
 		empty_brackets(shorter, '(', ')');
 	full = text__width(shorter);
 	if (full <= width)

@@ -13,6 +13,8 @@
 bool text__is_clean(const char *text, size_t length);
 char *text__clean(const char *text);
 
+/* The length of the longest start of clean text that has at most @most bytes and is clean. */
+size_t text__whole_bytes(const char *text, size_t most);
 /* The terminal columns that clean text takes. */
 size_t text__width(const char *text);
 /* How many bytes of clean text fit in @width columns. */
