@@ -28,6 +28,7 @@ static void print_command(FILE *out, const struct collect_config *config)
 
 static void print_filters(FILE *out, const struct collect_config *config)
 {
+	/* Without the numbers, which differ between runs that diff should take as alike. */
 	if (config->pids.nr)
 		fputs(" -p", out);
 	for (size_t i = 0; i < config->cpus.nr; i++)

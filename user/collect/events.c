@@ -9,6 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 #include "base/file.h"
+#include "collect/privileges.h"
 
 static int open_event(struct perf_event_attr *attr, u32 cpu)
 {
@@ -92,7 +93,7 @@ static int events__open_sampler(struct events *events, u32 cpu, enum stream stre
 
 static const char *open_cure(const struct machine *machine, int code)
 {
-	if (code == EACCES && machine->paranoid > 2)
+	if (code == EACCES && machine->paranoid > UPSTREAM_MAX_PARANOID)
 		return "Run as root with sudo, or `sysctl kernel.perf_event_paranoid=2`: above 2, CAP_PERFMON is not enough";
 	if (code == EACCES || code == EPERM)
 		return "Run as root on the host; a container needs CAP_PERFMON, CAP_IPC_LOCK and a seccomp profile that allows perf_event_open()";

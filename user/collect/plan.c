@@ -90,13 +90,19 @@ static int plan__choose_events(struct plan *plan, struct error *error)
 	return 0;
 }
 
+/* The name of an option that was given and applies to ops alone, or NULL. */
+static const char *op_option(const struct collect_config *config)
+{
+	if (config->count)
+		return "--count";
+	return config->min_latency ? "--min-latency" : NULL;
+}
+
 static int plan__check_controls(const struct plan *plan, struct error *error)
 {
 	const struct collect_config *config = plan->config;
 	const struct machine *machine = plan->machine;
-	const char *of_op = config->count	? "--count" :
-			    config->min_latency ? "--min-latency" :
-						  NULL;
+	const char *of_op = op_option(config);
 	const char *of_ibs = config->l3_miss_only ? "--l3-miss-only" : of_op;
 
 	if (of_ibs && plan->fell_back)
@@ -121,10 +127,12 @@ static int plan__check_controls(const struct plan *plan, struct error *error)
 
 static int check_period(enum event_kind kind, u64 period, struct error *error)
 {
-	u64 least = kind == EVENT_PLAIN ? MIN_TIMER_PERIOD :
-		    kind == EVENT_OP	? MIN_OP_PERIOD :
-					  IBS_PERIOD_STEP;
-	u64 below = period - period % IBS_PERIOD_STEP;
+	static const u64 min_periods[NR_EVENT_KINDS] = {
+		[EVENT_OP] = MIN_OP_PERIOD,
+		[EVENT_FETCH] = IBS_PERIOD_STEP,
+		[EVENT_PLAIN] = MIN_TIMER_PERIOD,
+	};
+	u64 least = min_periods[kind], below = period - period % IBS_PERIOD_STEP;
 
 	if (period < least || period > MAX_PERIOD)
 		return error__usage(error, "-c %llu: the period of %s must be from %llu to %llu",
@@ -239,14 +247,12 @@ int plan__make(struct plan *plan, const struct collect_config *config,
 	plan->config = config;
 	plan->machine = machine;
 	err = plan__choose_cpus(plan, error);
-	if (!err)
-		err = plan__choose_events(plan, error);
-	if (!err)
-		err = plan__check_controls(plan, error);
+	err = err ?: plan__choose_events(plan, error);
+	err = err ?: plan__check_controls(plan, error);
 	if (err)
 		return err;
 	plan__fill_settings(plan);
 	err = plan__choose_rates(plan, error);
 	plan->settings.usual_period = plan->streams[STREAM_MAIN].period;
-	return err ? err : plan__size(plan, error);
+	return err ?: plan__size(plan, error);
 }

@@ -7,9 +7,6 @@
 #include <sys/prctl.h>
 #include "base/alloc.h"
 
-/* Above this, a level that Debian and Ubuntu add, only CAP_SYS_ADMIN may open events. */
-#define UPSTREAM_MAX_PARANOID 2
-
 static bool is_effective(cap_t caps, cap_value_t capability)
 {
 	cap_flag_value_t value = CAP_CLEAR;
@@ -29,16 +26,16 @@ static bool have(cap_value_t capability)
 
 int privileges__check(s64 paranoid, struct error *error)
 {
-	if (have(CAP_SYS_ADMIN))
+	const char *first = "";
+
+	if (have(CAP_SYS_ADMIN) || (have(CAP_BPF) && have(CAP_PERFMON)))
 		return 0;
-	if (!have(CAP_BPF) || !have(CAP_PERFMON))
-		return error__set(
-			error, EPERM,
-			"no permission to sample: run as root with sudo, or with the capabilities CAP_BPF and CAP_PERFMON%s",
-			paranoid > UPSTREAM_MAX_PARANOID ?
-				" after `sysctl kernel.perf_event_paranoid=2`" :
-				"");
-	return 0;
+	if (paranoid > UPSTREAM_MAX_PARANOID)
+		first = " after `sysctl kernel.perf_event_paranoid=2`";
+	return error__set(
+		error, EPERM,
+		"no permission to sample: run as root with sudo, or with the capabilities CAP_BPF and CAP_PERFMON%s",
+		first);
 }
 
 bool privileges__can_name_everything(void)

@@ -5,6 +5,9 @@
 
 #include "base/error.h"
 
+/* Above this, a level that Debian and Ubuntu add, only CAP_SYS_ADMIN may open events. */
+#define UPSTREAM_MAX_PARANOID 2
+
 /* @paranoid is kernel.perf_event_paranoid. */
 int privileges__check(s64 paranoid, struct error *error);
 /* Whether other users' processes and the kernel's addresses can be read, for their names. */

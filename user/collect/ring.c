@@ -46,6 +46,7 @@ static bool ring__take(const struct ring *ring, u64 position, struct perf_event_
 {
 	struct lost_record lost;
 	u64 time;
+	size_t time_at = header.size - sizeof(time);
 
 	if (header.type == PERF_RECORD_LOST) {
 		ring__copy(ring, position, &lost, sizeof(lost));
@@ -56,11 +57,9 @@ static bool ring__take(const struct ring *ring, u64 position, struct perf_event_
 		records->throttles += header.type == PERF_RECORD_THROTTLE;
 		return true;
 	}
-	ring__copy(ring,
-		   position + (header.type == PERF_RECORD_SAMPLE ?
-				       offsetof(struct dump_record, time) :
-				       header.size - sizeof(time)),
-		   &time, sizeof(time));
+	if (header.type == PERF_RECORD_SAMPLE)
+		time_at = offsetof(struct dump_record, time);
+	ring__copy(ring, position + time_at, &time, sizeof(time));
 	if (time > until)
 		return false;
 	*array__push(&records->order) = (struct timed_record){ time, records->bytes.nr };
@@ -91,7 +90,7 @@ static int compare_times(const void *left, const void *right)
 {
 	const struct timed_record *a = left, *b = right;
 
-	return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->offset, b->offset);
+	return COMPARE(a->time, b->time) ?: COMPARE(a->offset, b->offset);
 }
 
 void ring_records__sort(struct ring_records *records)

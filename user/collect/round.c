@@ -115,7 +115,7 @@ static bool watch__mind_silence(struct watch *watch, u32 cpu, u64 busy_ns)
 	    (double)watched->silent_busy_ns >= MIN_SILENT_PERIODS * period_ns) {
 		events__restart(events, cpu, STREAM_MAIN);
 		watched->silent_busy_ns = 0;
-		watched->restarted = seen;
+		watched->restarted = seen > 0;
 	}
 	return cured;
 }

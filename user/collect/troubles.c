@@ -44,7 +44,7 @@ static const struct wording {
 		"so some samples of short-lived processes may have no name.",
 	},
 	[TROUBLE_SLOW_READER] = {
-		"Naming fell behind the sampling", "", " samples",
+		"Naming fell behind the sampling", "samples: ", "",
 		"and what could not wait went to [overflow]. Use a longer period (-c).",
 	},
 	[TROUBLE_SLOWED] = {

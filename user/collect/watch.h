@@ -12,7 +12,7 @@ struct watched_cpu {
 	u64 enabled_at_round; /* the sideband event's time_enabled */
 	u64 seen_at_round, busy_at_round;
 	u64 silent_busy_ns;
-	bool restarted; /* and has been silent since */
+	bool restarted; /* in the last round, after it had given samples */
 };
 
 struct watched_stream {
