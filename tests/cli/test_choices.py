@@ -44,9 +44,9 @@ def test_c2c_refuses_a_files_other_events(ibsprof, events):
 @pytest.mark.parametrize("options, kept, notice", [
     ("-e fetch", {"fetch": 1}, ""),
     ("-e 'ibs_op//, fetch'", {"op": 3, "fetch": 1}, ""),
-    (f"-e fetch -e {SECOND_OP}", {SECOND_OP: 2, "fetch": 1}, ""),
+    (f"-e fetch -e {SECOND_OP}", {"op/cnt_ctl=1/": 2, "fetch": 1}, ""),
     ("-e op,cpu/a=1,b=2/", {"op": 3}, "no cpu/a=1,b=2/ samples"),
-    ("-e cycles", {"op": 3, SECOND_OP: 2, "fetch": 1}, "all are kept"),
+    ("-e cycles", {"op": 3, "op/cnt_ctl=1/": 2, "fetch": 1}, "all are kept"),
 ])
 def test_record_keeps_the_chosen_events(ibsprof, events, options, kept, notice):
     said = ibsprof(f"record -i perf.data -o saved {options}").stderr

@@ -287,5 +287,18 @@ def test_it_runs_without_http_until_its_time_is_up(ibsprof, tmp_path):
 
 
 @needs_root
+def test_a_damaged_window_is_logged_when_it_ages(ibsprof, tmp_path):
+    serve = "serve -e cpu-clock --listen none --store h.db --window 200ms -d 0.3"
+    for _ in range(2):
+        ibsprof(serve)
+    long_ago = (int(time.time()) // 3600 - 3) * 3600 * 10**9
+    with contextlib.closing(sqlite3.connect(tmp_path / "h.db")) as store, store:
+        store.execute(f"UPDATE windows SET start_ns = {long_ago} + window_id - 1, "
+                      f"end_ns = {long_ago} + window_id")
+        store.execute("UPDATE events SET lost = lost + 1 WHERE window_id = 1")
+    assert ibsprof(serve).stderr.count("cannot age some old windows: 'h.db' is damaged") == 1
+
+
+@needs_root
 def test_kills_leave_every_finished_window(tmp_path):
     kill_repeatedly(tmp_path, 4, seed=1)

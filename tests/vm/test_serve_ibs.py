@@ -131,6 +131,7 @@ def test_a_full_disk_and_clock_jumps_lose_nothing(guest, tmp_path):
     assert service.wait_for("ibsprof_samples_total", 30)("ibsprof_store_up") == 0
     assert b"degraded" in service.page("/healthz")
     assert service.log().count("summed in memory") >= 1
+    assert "the disk is full" in service.log()
     guest.run("/opt/busybox rm disk/filler")
     wait_until_stored(service, 30)
 
