@@ -51,6 +51,12 @@ static bool names_descriptor(const char *link)
 	       !strncmp(link, "/proc/", 6);
 }
 
+/* "" and "missing/" do not, which otherwise only the final rename would find out. */
+static bool ends_in_name(const char *path)
+{
+	return *path && path[strlen(path) - 1] != '/';
+}
+
 /* Follows a link only if it is our own or root's: another user's could aim root anywhere. */
 static int open_destination(struct output_file *file)
 {
@@ -58,11 +64,9 @@ static int open_destination(struct output_file *file)
 	char *target;
 
 	if (lstat(file->path, &status)) {
-		/* After a last slash comes no name, which only the final rename would find out. */
-		const char *slash = strrchr(file->path, '/'),
-			   *name = slash ? slash + 1 : file->path;
+		bool is_new = errno == ENOENT && ends_in_name(file->path);
 
-		return errno == ENOENT && *name ? open_replacement(file, NULL) : -1;
+		return is_new ? open_replacement(file, NULL) : -1;
 	}
 	if (S_ISLNK(status.st_mode) && (!status.st_uid || status.st_uid == geteuid())) {
 		if (names_descriptor(file->path))
