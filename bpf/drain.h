@@ -15,7 +15,7 @@ __u8 drained[DRAIN_BUFFER_BYTES] __attribute__((aligned(64)));
 __u64 drained_bytes;
 __u32 drained_partly; /* the buffer filled up: run the program again */
 
-static __always_inline long take_entry(void *table, void *key, void *value, enum table_kind kind,
+static __always_inline long take_entry(void *table, __u64 *hash, void *entry, enum table_kind kind,
 				       __u64 key_size, __u64 value_size)
 {
 	struct drained_header header = { kind, key_size, value_size };
@@ -29,26 +29,30 @@ static __always_inline long take_entry(void *table, void *key, void *value, enum
 	record = drained + at;
 	*(struct drained_header *)record = header;
 	record += sizeof(header);
-	bpf_probe_read_kernel(record, key_size, key);
-	bpf_probe_read_kernel(record + key_size, value_size, value);
+	if (kind == TABLE_STACKS) {
+		*(__u64 *)record = *hash;
+		bpf_probe_read_kernel(record + sizeof(*hash), value_size, entry);
+	} else {
+		bpf_probe_read_kernel(record, key_size + value_size, entry);
+	}
 	/* An entry that stays is taken by a later drain, and must not count twice. */
-	if (!bpf_map_delete_elem(table, key))
+	if (!bpf_map_delete_elem(table, hash))
 		drained_bytes = at + sizeof(header) + key_size + value_size;
 	return 0;
 }
 
-static long take_count(void *table, void *key, void *value, void *unused __attribute__((unused)))
+static long take_count(void *table, __u64 *hash, void *entry, void *unused __attribute__((unused)))
 {
-	return take_entry(table, key, value, TABLE_COUNTS, settings.key_size, settings.value_size);
+	return take_entry(table, hash, entry, TABLE_COUNTS, settings.key_size, settings.value_size);
 }
 
-static long take_datum(void *table, void *key, void *value, void *unused __attribute__((unused)))
+static long take_datum(void *table, __u64 *hash, void *entry, void *unused __attribute__((unused)))
 {
-	return take_entry(table, key, value, TABLE_DATA, sizeof(struct count_key),
+	return take_entry(table, hash, entry, TABLE_DATA, sizeof(struct count_key),
 			  sizeof(struct count_value));
 }
 
-static long take_callers(void *table, void *key, struct stack_value *stack,
+static long take_callers(void *table, __u64 *hash, struct stack_value *stack,
 			 void *unused __attribute__((unused)))
 {
 	__u64 nr_words = stack->nr_kernel + stack->nr_user;
@@ -56,7 +60,7 @@ static long take_callers(void *table, void *key, struct stack_value *stack,
 	barrier_var(nr_words);
 	if (nr_words > STACK_WORDS)
 		nr_words = STACK_WORDS;
-	return take_entry(table, key, stack, TABLE_STACKS, sizeof(__u64),
+	return take_entry(table, hash, stack, TABLE_STACKS, sizeof(__u64),
 			  offsetof(struct stack_value, words) + nr_words * sizeof(__u64));
 }
 

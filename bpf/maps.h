@@ -15,19 +15,19 @@ volatile struct controls controls;
  * Not preallocated: draining a preallocated map moves its free elements to one CPU, and on
  * Linux 6.1 and 6.12 an NMI on another then fails to insert although there is room.
  */
-#define HASH_TABLE(key_bytes, value_bytes)            \
+#define HASH_TABLE(value_bytes)                       \
 	struct {                                      \
 		__uint(type, BPF_MAP_TYPE_HASH);      \
 		__uint(map_flags, BPF_F_NO_PREALLOC); \
 		__uint(max_entries, 1);               \
-		__uint(key_size, key_bytes);          \
+		__uint(key_size, sizeof(__u64));      \
 		__uint(value_size, value_bytes);      \
 	}
 
-HASH_TABLE(1, 1) counts_a SEC(".maps"), counts_b SEC(".maps");
-HASH_TABLE(sizeof(struct count_key), sizeof(struct count_value))
+HASH_TABLE(1) counts_a SEC(".maps"), counts_b SEC(".maps");
+HASH_TABLE(sizeof(struct count_key) + sizeof(struct count_value))
 data_a SEC(".maps"), data_b SEC(".maps");
-HASH_TABLE(sizeof(__u64), sizeof(struct stack_value)) stacks_a SEC(".maps"), stacks_b SEC(".maps");
+HASH_TABLE(sizeof(struct stack_value)) stacks_a SEC(".maps"), stacks_b SEC(".maps");
 
 /* Arrays that user space maps, since a map system call makes the kernel skip samples. */
 #define MAPPED_ARRAY(element)                      \
@@ -42,7 +42,10 @@ HASH_TABLE(sizeof(__u64), sizeof(struct stack_value)) stacks_a SEC(".maps"), sta
 MAPPED_ARRAY(struct cpu_slot) slots SEC(".maps");
 MAPPED_ARRAY(__u64) targets SEC(".maps"); /* a bit for each pid */
 
-/* By CPU. A stack is too large for BPF's own. */
+/*
+ * By CPU. A stack is too large for BPF's own. The room is doubled, since the user's frames are read
+ * behind the kernel's before the two are cut to one stack's length.
+ */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(max_entries, 1);

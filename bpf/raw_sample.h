@@ -18,7 +18,10 @@ struct raw_sample {
 	};
 };
 
-/* Global, so that the verifier does not follow each of the decoder's paths to the very end. */
+/*
+ * Global, so that the verifier does not follow each of the decoder's paths to the very end. Inlined,
+ * it saves a fifth of a hit, but Linux 6.12 then takes a hundred times as long over some filters.
+ */
 __noinline int decode_op(const struct raw_sample *raw, struct ibs_sample *sample)
 {
 	if (raw && sample)

@@ -14,7 +14,11 @@
 #define KEY_IP_INVALID (1U << 30)
 #define KEY_DATA_OVERFLOWED (1U << 31)
 
-/* Hashing costs by the byte, so a table's key ends after the last member that is asked for. */
+/*
+ * An entry of the counts and data tables is this, then a count_value. The kernel knows it by a
+ * fingerprint of 64 bits, since it hashes and compares a longer key slowly. In the counts table
+ * it ends after the last member that is asked for.
+ */
 struct count_key {
 	__u64 ip;
 	union outcome outcome;
@@ -84,6 +88,7 @@ struct cpu_slot {
 struct settings {
 	/* Tables hold a period as its difference from this, which mostly saves an atomic add. */
 	__u64 usual_period;
+	__u64 fingerprint_seed;
 	__u32 quirks;
 	__u32 key_size, value_size;
 	__u32 min_latency;

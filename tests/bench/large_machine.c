@@ -90,11 +90,16 @@ static int simulation__fill(struct simulation *sim, int table, struct error *err
 	u64 entries = (u64)(sim->plan.streams[STREAM_MAIN].rate * NR_CPUS);
 
 	for (u64 inserted = 0; inserted < entries;) {
+		u8 entry[sizeof(struct count_key) + sizeof(struct count_value)];
+		u32 key_size = sim->plan.settings.key_size;
 		struct count_value value;
 		struct count_key key;
+		u64 fingerprint;
 
 		load__sample(sim->load, &key, &value);
-		if (!bpf_map_update_elem(table, &key, &value, BPF_NOEXIST))
+		fingerprint = hash__bytes(&key, key_size, 0);
+		memcpy(mempcpy(entry, &key, key_size), &value, sizeof(value));
+		if (!bpf_map_update_elem(table, &fingerprint, entry, BPF_NOEXIST))
 			inserted++;
 		else if (errno != EEXIST)
 			return error__set(error, errno, "cannot fill a table: %s", strerror(errno));

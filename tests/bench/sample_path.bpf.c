@@ -12,7 +12,7 @@
 #define NR_RECORDS 16
 #define FIRST_IP 0x400000
 
-HASH_TABLE(sizeof(__u64), sizeof(__u64)) bare_counts SEC(".maps");
+HASH_TABLE(sizeof(__u64)) bare_counts SEC(".maps");
 
 __u32 nr_samples, ip_mask;
 struct ibs_op_registers records[NR_RECORDS];
@@ -91,7 +91,7 @@ static long step_joint(__u32 index)
 	key.ip = sample.ip;
 	key.outcome = sample.outcome;
 	ibs_sample_sums(&sample, 0, &value.sums);
-	add_to_counts_a(&key, &value);
+	add_to_counts(0, &key, &value);
 	return 0;
 }
 

@@ -58,8 +58,7 @@ static struct sample_path_bpf *load(void)
 	for (int side = 0; side < 2; side++) {
 		struct bpf_map *table = side ? bpf->maps.counts_b : bpf->maps.counts_a;
 
-		bpf_map__set_key_size(table, settings.key_size);
-		bpf_map__set_value_size(table, settings.value_size);
+		bpf_map__set_value_size(table, settings.key_size + settings.value_size);
 		bpf_map__set_max_entries(table, TABLE_SIZE);
 	}
 	bpf_map__set_max_entries(bpf->maps.bare_counts, TABLE_SIZE);

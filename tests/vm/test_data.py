@@ -142,3 +142,15 @@ def test_refill_cycles_per_mapping_and_page_size(guest):
     assert [(row["data_map"], row["page_size"], row["dtlb_cycles"]) for row in rows] == [
         ("[anon]", "4k", 2000), ("[anon]", "2m", 200),
     ]
+
+
+def test_two_keys_with_one_fingerprint_are_never_added_together(guest):
+    # Whatever the seed, these flips cancel out in the fingerprint's last two words.
+    at, lin, phys = workload("inject").address("alpha"), ANONYMOUS, 0x1000
+    records = guest.records(3 * load(at, "l1", lin=lin, phys=phys),
+                            2 * load(at, "l1", lin=lin ^ 1 << 63, phys=phys ^ (1 << 63 | 1 << 31)))
+    # A drain can part one pair, but not all twenty.
+    report = guest.json(f"report --data -s sym,cacheline -- inject repeat=20 {records}")
+    samples = {key: row["samples"] for key, row in by(report, "sym", "cacheline").items()}
+    assert samples.get(("alpha", "[overflow]"), 0) >= 20, samples
+    assert sum(samples.values()) == 100 and max(samples.values()) <= 60, samples

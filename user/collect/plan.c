@@ -220,6 +220,7 @@ static void plan__fill_settings(struct plan *plan)
 	plan->follows_command = config->command && !config->pids.nr;
 	plan->settings = (struct settings){
 		.quirks = ibs_quirks(plan->machine->family, plan->machine->model),
+		.fingerprint_seed = hash__random_seed(),
 		.key_size = key_size(keep),
 		.value_size = plan->timer ? offsetof(struct count_value, sums.latency) :
 					    sizeof(struct count_value),

@@ -39,14 +39,14 @@ static size_t power_of_two_below(size_t most)
 /* As kmalloc() rounds it. */
 static size_t plan__entry_bytes(const struct plan *plan, enum table_kind kind)
 {
-	size_t size = ELEMENT_HEADER_BYTES;
+	size_t size = ELEMENT_HEADER_BYTES + sizeof(u64);
 
 	if (kind == TABLE_COUNTS)
 		size += plan->settings.key_size + plan->settings.value_size;
 	else if (kind == TABLE_DATA)
 		size += sizeof(struct count_key) + sizeof(struct count_value);
 	else
-		size += sizeof(u64) + sizeof(struct stack_value);
+		size += sizeof(struct stack_value);
 	return size > 128 && size <= 192 ? 192 : power_of_two_above(size);
 }
 
@@ -122,9 +122,9 @@ int plan__size(struct plan *plan, struct error *error)
 	u32 asked = plan->config->table_size;
 	u32 entries = asked ? asked : plan__default_capacity(plan);
 
-	if (entries > MAX_ENTRIES)
+	if (entries > MAX_TABLE_SIZE)
 		return error__usage(error, "--table-size: at most %s entries",
-				    text__grouped(MAX_ENTRIES).text);
+				    text__grouped(MAX_TABLE_SIZE).text);
 	plan__size_rings(plan);
 	plan__set_capacity(plan, entries);
 	while (bound && plan__most_kernel_bytes(plan) > bound) {

@@ -46,8 +46,8 @@ static void tables__size_maps(struct tables *tables)
 	};
 
 	for (int side = 0; side < 2; side++) {
-		bpf_map__set_key_size(sides[TABLE_COUNTS][side], plan->settings.key_size);
-		bpf_map__set_value_size(sides[TABLE_COUNTS][side], plan->settings.value_size);
+		bpf_map__set_value_size(sides[TABLE_COUNTS][side],
+					plan->settings.key_size + plan->settings.value_size);
 		for (int kind = 0; kind < NR_TABLE_KINDS; kind++)
 			bpf_map__set_max_entries(sides[kind][side], plan->capacities[kind]);
 	}

@@ -1,0 +1,190 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Adds a sample to its entry in a table, or else to the overflow row. It is all inlined: under
+ * AMD's "safe RET" mitigation every return is mispredicted, and costs about as much as a lookup.
+ */
+#ifndef IBSPROF_BPF_ENTRIES_H
+#define IBSPROF_BPF_ENTRIES_H
+
+#include "maps.h"
+
+/* Entries of each side's data table that show no contention. User space resets the idle one. */
+__u64 plain_data[2] __attribute__((aligned(64)));
+
+static __always_inline void add_shared(__u64 *sum, __u64 value)
+{
+	if (value)
+		__sync_fetch_and_add(sum, value);
+}
+
+static __always_inline void add_to_entry(struct sums *to, const struct sums *from)
+{
+	__sync_fetch_and_add(&to->samples, 1);
+	add_shared(&to->period, from->period);
+	if (settings.value_size < sizeof(struct count_value))
+		return;
+	add_shared(&to->latency, from->latency);
+	add_shared(&to->tlb_latency, from->tlb_latency);
+	add_shared(&to->tag_to_retire, from->tag_to_retire);
+	add_shared(&to->completion_to_retire, from->completion_to_retire);
+	add_shared(&to->open_misses, from->open_misses);
+}
+
+enum added {
+	NO_ROOM,
+	ADDED,
+	INSERTED
+};
+
+#define KEY_WORDS (sizeof(struct count_key) / sizeof(__u64))
+#define VALUE_WORDS (sizeof(struct count_value) / sizeof(__u64))
+#define word_of(structure, index) (((const __u64 __attribute__((may_alias)) *)(structure))[index])
+
+/* The verifier knows @key_size, and removes the tests of it with the words that are not needed. */
+static __always_inline __u64 fingerprint_of(const struct count_key *key, __u32 key_size)
+{
+	__u64 hash = settings.fingerprint_seed;
+
+#pragma unroll
+	for (__u32 i = 0; i < KEY_WORDS; i++) {
+		if (i * sizeof(__u64) < key_size)
+			hash = mix(hash, word_of(key, i));
+	}
+	return hash;
+}
+
+/* A sample whose fingerprint another key has taken finds no room: it never joins that key. */
+static __always_inline enum added add_if_same(void *entry, const struct count_key *key,
+					      __u32 key_size, const struct count_value *value)
+{
+	__u64 difference = 0;
+
+#pragma unroll
+	for (__u32 i = 0; i < KEY_WORDS; i++) {
+		if (i * sizeof(__u64) < key_size)
+			difference |= word_of(entry, i) ^ word_of(key, i);
+	}
+	if (difference)
+		return NO_ROOM;
+	add_to_entry(&((struct count_value *)(entry + key_size))->sums, &value->sums);
+	return ADDED;
+}
+
+static __always_inline bool insert(void *table, const __u64 *fingerprint,
+				   const struct count_key *key, __u32 key_size,
+				   struct count_value *value)
+{
+	__u64 entry[KEY_WORDS + VALUE_WORDS];
+
+	value->first_seen = bpf_ktime_get_ns();
+	__builtin_memcpy(entry, key, sizeof(*key));
+	__builtin_memcpy(__builtin_assume_aligned((void *)entry + key_size, sizeof(__u64)), value,
+			 sizeof(*value));
+	return !bpf_map_update_elem(table, fingerprint, entry, BPF_NOEXIST);
+}
+
+/*
+ * The kernel inlines a lookup only where the call can mean just one map, so the compiler must not
+ * merge the two calls.
+ */
+static __always_inline void *look_up(void *table_a, void *table_b, __u32 side,
+				     const __u64 *fingerprint)
+{
+	if (side) {
+		void *entry = bpf_map_lookup_elem(table_b, fingerprint);
+
+		asm volatile("goto +0"); /* which the verifier removes */
+		return entry;
+	}
+	return bpf_map_lookup_elem(table_a, fingerprint);
+}
+
+static __always_inline enum added add_to_table(void *table_a, void *table_b, __u32 side,
+					       const struct count_key *key, __u32 key_size,
+					       struct count_value *value, bool may_insert)
+{
+	__u64 fingerprint = fingerprint_of(key, key_size);
+	void *entry = look_up(table_a, table_b, side, &fingerprint);
+
+	if (!entry && may_insert) {
+		void *table = side ? table_b : table_a;
+
+		if (insert(table, &fingerprint, key, key_size, value))
+			return INSERTED;
+		/* Another CPU may have been first. */
+		entry = bpf_map_lookup_elem(table, &fingerprint);
+	}
+	return entry ? add_if_same(entry, key, key_size, value) : NO_ROOM;
+}
+
+static __always_inline enum added add_to_counts(__u32 side, const struct count_key *key,
+						struct count_value *value)
+{
+	return add_to_table(&counts_a, &counts_b, side, key, settings.key_size, value, true);
+}
+
+/* A store never tells where its line was, so it is judged by the loads before it. */
+static __always_inline bool is_line_contended(const struct count_key *key)
+{
+	__u64 space = key->physical_address ? 0 : (__u64)key->process << 40;
+	__u64 line = mix(space, (key->physical_address ?: key->data_address) / CACHE_LINE_BYTES);
+	__u32 index = line % NR_HOT_LINES;
+	__u64 *known = bpf_map_lookup_elem(&hot_lines, &index);
+
+	if (!known)
+		return false;
+	if (*known == line)
+		return true;
+	if (!outcome_shows_contention(key->outcome))
+		return false;
+	*known = line;
+	return true;
+}
+
+static __always_inline enum added add_to_data(const struct count_key *key,
+					      struct count_value *value, __u32 side)
+{
+	__u64 *nr_plain = side ? &plain_data[1] : &plain_data[0];
+	bool contended = is_line_contended(key);
+	enum added added = add_to_table(&data_a, &data_b, side, key, sizeof(*key), value,
+					contended || *nr_plain < settings.plain_data_limit);
+
+	if (added == INSERTED && !contended)
+		__sync_fetch_and_add(nr_plain, 1);
+	return added;
+}
+
+/* The overflow row has no outcome, so it cannot hold a latency that only the outcome marks void. */
+static __always_inline void add_to_overflow(struct sums *to, const struct sums *from,
+					    union outcome outcome)
+{
+	to->samples++;
+	to->period += from->period + settings.usual_period;
+	to->latency += outcome.has_latency ? from->latency : 0;
+	to->tlb_latency += from->tlb_latency;
+	to->tag_to_retire += from->tag_to_retire;
+	to->completion_to_retire += from->completion_to_retire;
+	to->open_misses += from->open_misses;
+}
+
+static __always_inline void store_sample(struct cpu_slot *slot, enum stream stream, __u32 side,
+					 struct count_key *key, struct count_value *value)
+{
+	enum added added;
+
+	if (settings.keep_data && key->data_address | key->physical_address) {
+		added = add_to_data(key, value, side);
+		if (added == INSERTED)
+			note_insert(slot, TABLE_DATA);
+		if (added != NO_ROOM)
+			return;
+		key->process |= KEY_DATA_OVERFLOWED;
+	}
+	added = add_to_counts(side, key, value);
+	if (added == INSERTED)
+		note_insert(slot, TABLE_COUNTS);
+	else if (added == NO_ROOM)
+		add_to_overflow(&slot->tallies[stream].overflow, &value->sums, key->outcome);
+}
+
+#endif
