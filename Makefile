@@ -45,10 +45,14 @@ $(BUILD)/%.bpf.o: %.bpf.c
 	$(CLANG) $(BPF_CFLAGS) -MMD -MP -c $< -o $@
 
 # Linking drops the DWARF, which would otherwise be embedded in the program.
+define make_skeleton
+@mkdir -p $(@D)
+$(BPFTOOL) gen object $(<:.o=.linked.o) $<
+$(BPFTOOL) gen skeleton $(<:.o=.linked.o) name $(@F:.skel.h=_bpf) >$@
+endef
+
 $(BUILD)/gen/%.skel.h: $(BUILD)/bpf/%.bpf.o
-	@mkdir -p $(@D)
-	$(BPFTOOL) gen object $(<:.o=.linked.o) $<
-	$(BPFTOOL) gen skeleton $(<:.o=.linked.o) name $*_bpf >$@
+	$(make_skeleton)
 
 $(BUILD)/%.o: %.c | $(GENERATED)
 	@mkdir -p $(@D)

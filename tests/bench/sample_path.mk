@@ -1,9 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # The sample path's benchmark, which has a BPF program of its own.
 $(BUILD)/gen/sample_path.skel.h: $(BUILD)/tests/bench/sample_path.bpf.o
-	@mkdir -p $(@D)
-	$(BPFTOOL) gen object $(<:.o=.linked.o) $<
-	$(BPFTOOL) gen skeleton $(<:.o=.linked.o) name sample_path_bpf >$@
+	$(make_skeleton)
 
 $(BUILD)/tests/bench/sample_path.o: $(BUILD)/gen/sample_path.skel.h
 

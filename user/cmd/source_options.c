@@ -4,7 +4,6 @@
 #include "cmd/source.h"
 
 #define MAX_PID (1 << 22) /* the kernel's PID_MAX_LIMIT */
-#define MAX_TABLE_SIZE (1 << 24)
 
 /* clang-format off */
 const struct option_group run_options = { "How long (by default until Ctrl-C)", (const struct option_spec[]){

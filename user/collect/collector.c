@@ -197,16 +197,36 @@ static bool has_ended(int pidfd)
 	return pidfd < 0 || poll(&end, 1, 0) > 0;
 }
 
-/* Before its number can pass to another process. */
-static void collector__forget_ended_processes(struct collector *collector)
+/* Returns whether any process of -p has ended since the last call. */
+static bool collector__close_ended_processes(struct collector *collector)
 {
+	bool any = false;
+
 	array__for_each(process, &collector->processes) {
 		if (process->pidfd < 0 || !has_ended(process->pidfd))
 			continue;
-		tables__set_target(collector->tables, process->pid, false);
 		close(process->pidfd);
 		process->pidfd = -1;
+		any = true;
 	}
+	return any;
+}
+
+/*
+ * An ended process stops being a target before its number can pass to another, but only after a
+ * drain: the pump would otherwise drop its last mappings as a stranger's.
+ */
+static int collector__take(struct collector *collector, bool now, struct batch **batches,
+			   struct error *error)
+{
+	bool some_ended = collector__close_ended_processes(collector);
+	int err = pump__take(collector->pump, now || some_ended, batches, error);
+
+	array__for_each(process, &collector->processes) {
+		if (some_ended && process->pidfd < 0)
+			tables__set_target(collector->tables, process->pid, false);
+	}
+	return err;
 }
 
 static void collector__note(struct collector *collector, const struct batch *batch,
@@ -228,7 +248,7 @@ int collector__read(struct collector *collector, struct profile *profile, bool n
 		    struct error *error)
 {
 	struct batch *batches;
-	int err = pump__take(collector->pump, now, &batches, error);
+	int err = collector__take(collector, now, &batches, error);
 
 	for (const struct batch *batch = batches; batch && !err; batch = batch->next) {
 		err = naming__add_batch(&collector->naming, batch, profile);
@@ -239,7 +259,6 @@ int collector__read(struct collector *collector, struct profile *profile, bool n
 			profile__bound(profile);
 	}
 	batch__free(batches);
-	collector__forget_ended_processes(collector);
 	return err;
 }
 

@@ -25,6 +25,8 @@ enum count_unit {
 typedef int (*sample_handler)(void *context, enum event_kind kind, const u8 *raw, u32 raw_size,
 			      const struct raw_count *count);
 
+#define MAX_TABLE_SIZE (1U << 24)
+
 /* Zero is the default of each. */
 struct collect_config {
 	u32 events; /* enum collect_event; 0 is op or, without IBS, cpu-clock with a notice */

@@ -167,8 +167,8 @@ static char *describe_span(const struct browser *browser, bool brief)
 	if (!result)
 		return xstrdup("");
 	if (!brief)
-		snprintf(samples, sizeof(samples), ": %s samples",
-			 text__grouped(result->selected.sums[SUM_SAMPLES]).text);
+		snprintf(samples, sizeof(samples), ": %s",
+			 text__counted(result->selected.sums[SUM_SAMPLES], "sample").text);
 	return xasprintf("%s%s%s, %% of %s%s", browser__is_live(browser) ? prefix : "",
 			 text__duration(browser->profile->origin.duration_ns).text, samples,
 			 result__weight_title(result),
