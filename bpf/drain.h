@@ -10,23 +10,26 @@
 
 #define LARGEST_RECORD \
 	(sizeof(struct drained_header) + sizeof(struct count_key) + sizeof(struct stack_value))
+#define LAST_RECORD_AT (sizeof(((struct drain_buffer *)0)->records) - LARGEST_RECORD)
 
-__u8 drained[DRAIN_BUFFER_BYTES] __attribute__((aligned(64)));
-__u64 drained_bytes;
-__u32 drained_partly; /* the buffer filled up: run the program again */
+MAPPED_ARRAY(struct drain_buffer) drain_buffers SEC(".maps");
+__u32 filling;	      /* the number of the buffer that takes the next record */
+__u32 drained_partly; /* all buffers filled up: empty them, and run the program again */
 
 static __always_inline long take_entry(void *table, __u64 *hash, void *entry, enum table_kind kind,
 				       __u64 key_size, __u64 value_size)
 {
 	struct drained_header header = { kind, key_size, value_size };
-	__u64 at = drained_bytes;
+	__u32 number = filling;
+	struct drain_buffer *buffer = bpf_map_lookup_elem(&drain_buffers, &number);
+	__u64 at = buffer ? buffer->used : 0;
 	__u8 *record;
 
-	if (at > DRAIN_BUFFER_BYTES - LARGEST_RECORD) {
+	if (!buffer || at > LAST_RECORD_AT) {
 		drained_partly = 1;
 		return 1;
 	}
-	record = drained + at;
+	record = buffer->records + at;
 	*(struct drained_header *)record = header;
 	record += sizeof(header);
 	if (kind == TABLE_STACKS) {
@@ -37,7 +40,8 @@ static __always_inline long take_entry(void *table, __u64 *hash, void *entry, en
 	}
 	/* An entry that stays is taken by a later drain, and must not count twice. */
 	if (!bpf_map_delete_elem(table, hash))
-		drained_bytes = at + sizeof(header) + key_size + value_size;
+		buffer->used = at + sizeof(header) + key_size + value_size;
+	filling += buffer->used > LAST_RECORD_AT;
 	return 0;
 }
 
@@ -66,7 +70,7 @@ static long take_callers(void *table, __u64 *hash, struct stack_value *stack,
 
 static __always_inline int drain_side(void *counts, void *data, void *stacks)
 {
-	drained_bytes = 0;
+	filling = 0;
 	drained_partly = 0;
 	if (settings.keep_stack)
 		bpf_for_each_map_elem(stacks, take_callers, NULL, 0);

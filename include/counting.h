@@ -60,7 +60,12 @@ struct drained_header {
 	__u32 value_size;
 };
 
-#define DRAIN_BUFFER_BYTES (256U << 10)
+/* The drain fills these one after another. Each run of it walks a table from its start again. */
+struct drain_buffer {
+	__u64 used;
+	__u8 records[(64U << 10) - sizeof(__u64)];
+};
+
 #define NR_HOT_LINES 8192
 
 /* Op samples, or a timer's, are the first stream; fetch samples are the second. */

@@ -25,6 +25,7 @@ struct plan {
 	bool follows_command;
 	u32 nr_cpus; /* that are sampled, at the start */
 	u32 capacities[NR_TABLE_KINDS];
+	u32 nr_drain_buffers;
 	size_t ring_bytes; /* for each CPU */
 	struct settings settings;
 };
@@ -40,5 +41,6 @@ void plan__describe(const struct plan *plan, struct profile *profile);
 int plan__size(struct plan *plan, struct error *error);
 /* The kernel's memory in use when the tables hold that many entries, both sides together. */
 size_t plan__kernel_bytes(const struct plan *plan, const u64 entries[NR_TABLE_KINDS]);
+size_t plan__drain_bytes(const struct plan *plan);
 
 #endif

@@ -10,6 +10,10 @@
 #define MIN_FITTED_ENTRIES 256
 #define COUNTS_PER_STACK 4
 
+#define DRAIN_RUNS 8 /* to empty a full table */
+#define MIN_DRAIN_BUFFERS 4
+#define MAX_DRAIN_BUFFERS 256
+
 #define MIN_RING_BYTES (16UL << 10)
 #define MAX_RING_BYTES (256UL << 10)
 #define ALL_RINGS_BYTES (16UL << 20)
@@ -49,10 +53,15 @@ static size_t plan__entry_bytes(const struct plan *plan, enum table_kind kind)
 	return size > 128 && size <= 192 ? 192 : power_of_two_above(size);
 }
 
+size_t plan__drain_bytes(const struct plan *plan)
+{
+	return plan->nr_drain_buffers * sizeof(struct drain_buffer);
+}
+
 size_t plan__kernel_bytes(const struct plan *plan, const u64 entries[NR_TABLE_KINDS])
 {
 	const struct settings *settings = &plan->settings;
-	size_t per_cpu = sizeof(struct cpu_slot), bytes = PROGRAM_BYTES + DRAIN_BUFFER_BYTES;
+	size_t per_cpu = sizeof(struct cpu_slot), bytes = PROGRAM_BYTES + plan__drain_bytes(plan);
 
 	if (settings->keep_stack)
 		per_cpu += 2 * sizeof(struct stack_value);
@@ -84,6 +93,11 @@ static void plan__set_capacity(struct plan *plan, u32 entries)
 	plan->capacities[TABLE_DATA] = settings->keep_data ? entries : 1;
 	plan->capacities[TABLE_STACKS] =
 		settings->keep_stack ? howmany(entries, COUNTS_PER_STACK) : 1;
+	plan->nr_drain_buffers =
+		MAX(MIN((u64)entries * (settings->key_size + settings->value_size) / DRAIN_RUNS /
+				sizeof(struct drain_buffer),
+			MAX_DRAIN_BUFFERS),
+		    MIN_DRAIN_BUFFERS);
 	settings->plain_data_limit = entries - entries / 4;
 	/* All CPUs together then add at most a quarter of a table without ringing. */
 	for (int kind = 0; kind < NR_TABLE_KINDS; kind++)

@@ -24,9 +24,10 @@ struct tables {
 	struct sampler_bpf *bpf;
 	struct ring_buffer *bell;
 	u32 nr_slots;
-	struct cpu_slot *slots;	    /* mapped */
-	struct cpu_slot *snapshots; /* as of the last drain */
-	u64 *targets;		    /* mapped; NULL if no process is singled out */
+	struct cpu_slot *slots;	      /* mapped */
+	struct cpu_slot *snapshots;   /* as of the last drain */
+	struct drain_buffer *buffers; /* mapped */
+	u64 *targets;		      /* mapped; NULL if no process is singled out */
 	u64 inserts[NR_TABLE_KINDS], last_entries[NR_TABLE_KINDS];
 };
 
@@ -51,6 +52,7 @@ static void tables__size_maps(struct tables *tables)
 		for (int kind = 0; kind < NR_TABLE_KINDS; kind++)
 			bpf_map__set_max_entries(sides[kind][side], plan->capacities[kind]);
 	}
+	bpf_map__set_max_entries(bpf->maps.drain_buffers, plan->nr_drain_buffers);
 	bpf_map__set_max_entries(bpf->maps.slots, tables->nr_slots);
 	if (plan__has_targets(plan))
 		bpf_map__set_max_entries(bpf->maps.targets, TARGET_WORDS);
@@ -99,6 +101,9 @@ static int tables__connect(struct tables *tables, int cgroup_fd)
 
 	tables->slots = map_array(bpf->maps.slots, tables->nr_slots * sizeof(*tables->slots));
 	if (!tables->slots)
+		return -errno;
+	tables->buffers = map_array(bpf->maps.drain_buffers, plan__drain_bytes(tables->plan));
+	if (!tables->buffers)
 		return -errno;
 	if (plan__has_targets(tables->plan)) {
 		tables->targets = map_array(bpf->maps.targets, TARGET_WORDS * sizeof(u64));
@@ -201,6 +206,8 @@ void tables__free(struct tables *tables)
 		return;
 	if (tables->slots)
 		munmap(tables->slots, tables->nr_slots * sizeof(*tables->slots));
+	if (tables->buffers)
+		munmap(tables->buffers, plan__drain_bytes(tables->plan));
 	if (tables->targets)
 		munmap(tables->targets, TARGET_WORDS * sizeof(u64));
 	ring_buffer__free(tables->bell);
@@ -329,6 +336,16 @@ static u32 tables__flip(struct tables *tables)
 	return idle;
 }
 
+static void tables__empty_buffers(struct tables *tables, struct bytes *records)
+{
+	for (u32 i = 0; i < tables->plan->nr_drain_buffers && tables->buffers[i].used; i++) {
+		struct drain_buffer *buffer = &tables->buffers[i];
+
+		memcpy(bytes__extend(records, buffer->used), buffer->records, buffer->used);
+		buffer->used = 0;
+	}
+}
+
 int tables__drain(struct tables *tables, struct bytes *records, struct error *error)
 {
 	const struct sampler_bpf *bpf = tables->bpf;
@@ -338,8 +355,7 @@ int tables__drain(struct tables *tables, struct bytes *records, struct error *er
 		if (run_program(idle ? bpf->progs.ibsprof_drain_b : bpf->progs.ibsprof_drain_a))
 			return error__set(error, errno, "cannot drain the kernel's tables: %s",
 					  strerror(errno));
-		memcpy(bytes__extend(records, bpf->bss->drained_bytes), bpf->bss->drained,
-		       bpf->bss->drained_bytes);
+		tables__empty_buffers(tables, records);
 	} while (bpf->bss->drained_partly);
 	bpf->bss->plain_data[idle] = 0;
 	return 0;
