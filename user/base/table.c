@@ -116,6 +116,12 @@ u32 table__find(const struct table *table, const void *key)
 	return number_in(table, *find_slot(table, key, hash_key(table, key)));
 }
 
+void table__prefetch(const struct table *table, const void *key)
+{
+	if (table->nr)
+		__builtin_prefetch(&table->slots[hash_key(table, key) & table->mask]);
+}
+
 size_t table__bytes(const struct table *table)
 {
 	return (size_t)table->nr * table->entry_size + 2 * sizeof(*table->slots) * table->capacity;

@@ -31,6 +31,8 @@ void *table__take_entries(struct table *table);
 u32 table__intern(struct table *table, const void *key, bool *added);
 /* TABLE_NONE if there is none. */
 u32 table__find(const struct table *table, const void *key);
+/* Starts fetching what a search for @key will need first. */
+void table__prefetch(const struct table *table, const void *key);
 size_t table__bytes(const struct table *table);
 
 /* Good until the next table__intern(). */

@@ -21,6 +21,7 @@ struct pass {
 	struct profile *profile;
 	int events[NR_STREAMS];
 	struct table stacks;
+	struct row waiting; /* is added after the next is named, when its place is in the cache */
 };
 
 static int pass__deliver_sample(const struct pass *pass, const struct dump_record *record)
@@ -110,7 +111,14 @@ static s32 known_id(u32 id)
 	return id == PID_FOREIGN ? NO_NUMBER : (s32)id;
 }
 
-static void pass__count(const struct pass *pass, const struct batch_entry *entry)
+static void pass__add_row(struct pass *pass, struct row row)
+{
+	table__prefetch(&pass->profile->rows, &row.key);
+	profile__add(pass->profile, &pass->waiting.key, &pass->waiting.sums);
+	pass->waiting = row;
+}
+
+static void pass__count(struct pass *pass, const struct batch_entry *entry)
 {
 	const struct settings *settings = &pass->naming->plan->settings;
 	const struct count_key *key = &entry->key;
@@ -136,7 +144,9 @@ static void pass__count(const struct pass *pass, const struct batch_entry *entry
 
 	if (key->stack)
 		pass__find_callers(pass, key->stack, callers, &count);
-	symbols__count(pass->naming->symbols, pass->profile, &count);
+	pass__add_row(pass,
+		      (struct row){ symbols__name(pass->naming->symbols, pass->profile, &count),
+				    count.sums });
 }
 
 static void pass__count_entries(struct pass *pass)
@@ -165,6 +175,7 @@ static void pass__count_entries(struct pass *pass)
 		known = table__at(&pass->stacks, number);
 		known->stack = entry.stack;
 	}
+	profile__add(pass->profile, &pass->waiting.key, &pass->waiting.sums);
 	table__exit(&pass->stacks);
 	free(offsets);
 }

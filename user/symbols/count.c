@@ -162,7 +162,8 @@ static u32 name_context(const struct naming *naming, const struct raw_count *cou
 	return profile__intern_context(naming->profile, &context);
 }
 
-void symbols__count(struct symbols *symbols, struct profile *profile, const struct raw_count *count)
+struct row_key symbols__name(struct symbols *symbols, struct profile *profile,
+			     const struct raw_count *count)
 {
 	struct naming naming = { symbols, profile, NULL, count->time ?: UINT64_MAX };
 	struct row_key key = { .outcome = count->outcome,
@@ -187,6 +188,13 @@ void symbols__count(struct symbols *symbols, struct profile *profile, const stru
 	if (profile->keep & KEEP_DATA)
 		key.datum =
 			symbols__name_datum(symbols, profile, naming.process, count, naming.time);
+	return key;
+}
+
+void symbols__count(struct symbols *symbols, struct profile *profile, const struct raw_count *count)
+{
+	struct row_key key = symbols__name(symbols, profile, count);
+
 	profile__add(profile, &key, &count->sums);
 }
 

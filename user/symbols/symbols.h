@@ -94,6 +94,9 @@ void symbols__add_node_memory(struct symbols *symbols, int node, u64 start, u64 
 /* Names @count, as far as the profile keeps, and adds it. Notices go to the profile too. */
 void symbols__count(struct symbols *symbols, struct profile *profile,
 		    const struct raw_count *count);
+/* The same, but leaves the adding to the caller, who does it before the batch ends. */
+struct row_key symbols__name(struct symbols *symbols, struct profile *profile,
+			     const struct raw_count *count);
 /* Only names its IP, and returns the number of that location. */
 u32 symbols__locate(struct symbols *symbols, struct profile *profile,
 		    const struct raw_count *count);
