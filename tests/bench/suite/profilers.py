@@ -101,4 +101,5 @@ def libbpf_profile(job: Job) -> Run:
     command = shlex.split(os.environ.get("LIBBPF_PROFILE", "profile-libbpf"))
     if not shutil.which(command[0]):
         raise RuntimeError("not installed; LIBBPF_PROFILE can give its command")
-    return until_interrupted([*command, "-F", RATE], job)
+    # Folded, since 0.31 crashes while it prints its other format.
+    return until_interrupted([*command, "-f", "-F", RATE], job)

@@ -2,6 +2,7 @@
 """The benchmarks that are C programs, linked with ibsprof's own code."""
 
 import re
+from collections import defaultdict
 
 from process import output
 from setting import PROGRAMS, Setting
@@ -22,11 +23,14 @@ def query(table: Table, _: Setting) -> None:
         table.budget(view, [float(time) for time in times], 1000, 0)
 
 
-def large_machine(table: Table, _: Setting) -> None:
+def large_machine(table: Table, setting: Setting) -> None:
     table.section("768 CPUs, 5,000 processes, 60 s simulated")
     for command in "report", "record":
-        printed = output(PROGRAMS / "large_machine", command, "60")
-        figures = {name: [float(n)] for name, n in re.findall(r"(\w+) ([\d.]+)", printed)}
+        figures = defaultdict(list)
+        for _ in range(setting.repeats if setting.full else 1):
+            printed = output(PROGRAMS / "large_machine", command, "60")
+            for name, number in re.findall(r"(\w+) ([\d.]+)", printed):
+                figures[name].append(float(number))
         table.budget(f"{command}: share of one CPU, %", figures["cpu_percent"], 25, 1)
         table.budget(f"{command}: peak memory, MB", figures["memory_mb"], 256, 0)
         table.note(f"{command}: samples folded into [overflow], %", figures["folded_percent"])
