@@ -1,35 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Loads the BPF programs, and drains their tables without losing a sample. */
-#include "collect/tables.h"
+/* Loads the BPF programs, and maps what they share with us. */
+#include "collect/tables_parts.h"
 
-#include <sched.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <bpf/bpf.h>
-#include <bpf/libbpf.h>
-
-/* The analyzer takes it that a system header's function frees nothing, and so sees a leak. */
-#ifdef __clang_analyzer__
-void destroy_skeleton(struct bpf_object_skeleton *skeleton);
-#define bpf_object__destroy_skeleton destroy_skeleton
-#endif
-#include "sampler.skel.h"
 #include "sampler_direct.skel.h"
 
 #define MAP_TYPE_CGRP_STORAGE 32 /* missing from the headers of Linux 6.1 */
-#define TARGET_WORDS (PID_LIMIT / 64)
-
-struct tables {
-	const struct plan *plan;
-	struct sampler_bpf *bpf;
-	struct ring_buffer *bell;
-	u32 nr_slots;
-	struct cpu_slot *slots;	      /* mapped */
-	struct cpu_slot *snapshots;   /* as of the last drain */
-	struct drain_buffer *buffers; /* mapped */
-	u64 *targets;		      /* mapped; NULL if no process is singled out */
-	u64 inserts[NR_TABLE_KINDS], last_entries[NR_TABLE_KINDS];
-};
 
 static bool plan__has_targets(const struct plan *plan)
 {
@@ -73,13 +50,6 @@ static void tables__choose_programs(struct tables *tables)
 	bpf_program__set_autoload(bpf->progs.ibsprof_fetch, plan->streams[STREAM_FETCH].wanted);
 	bpf_program__set_autoload(bpf->progs.ibsprof_fork, plan->follows_command);
 	bpf_program__set_autoload(bpf->progs.ibsprof_locate, plan->settings.nested_pids);
-}
-
-static int run_program(const struct bpf_program *program)
-{
-	LIBBPF_OPTS(bpf_test_run_opts, options);
-
-	return bpf_prog_test_run_opts(bpf_program__fd(program), &options);
 }
 
 static void *map_array(const struct bpf_map *map, size_t size)
@@ -236,137 +206,4 @@ int tables__open_symbol_list(const struct tables *tables)
 void tables__set_timer_period(struct tables *tables, u64 period)
 {
 	__atomic_store_n(&tables->bpf->bss->controls.timer_period, period, __ATOMIC_RELAXED);
-}
-
-void tables__set_target(struct tables *tables, u32 pid, bool target)
-{
-	u64 bit = 1ULL << pid % 64;
-
-	if (!tables->targets || pid >= PID_LIMIT)
-		return;
-	if (target)
-		__atomic_fetch_or(&tables->targets[pid / 64], bit, __ATOMIC_SEQ_CST);
-	else
-		__atomic_fetch_and(&tables->targets[pid / 64], ~bit, __ATOMIC_SEQ_CST);
-}
-
-void tables__set_command(struct tables *tables, u32 pid)
-{
-	__atomic_store_n(&tables->bpf->bss->controls.command_pid, pid, __ATOMIC_SEQ_CST);
-	tables__set_target(tables, pid, true);
-}
-
-bool tables__is_target(const struct tables *tables, u32 pid)
-{
-	return tables->targets && pid < PID_LIMIT &&
-	       __atomic_load_n(&tables->targets[pid / 64], __ATOMIC_RELAXED) >> pid % 64 & 1;
-}
-
-bool tables__follow_forks(const struct tables *tables)
-{
-	return tables->plan->follows_command;
-}
-
-u32 tables__next_target(const struct tables *tables, u32 pid)
-{
-	while (tables->targets && ++pid < PID_LIMIT) {
-		if (!tables->targets[pid / 64])
-			pid |= 63;
-		else if (tables__is_target(tables, pid))
-			return pid;
-	}
-	return 0;
-}
-
-int tables__bell_fd(const struct tables *tables)
-{
-	return bpf_map__fd(tables->bpf->maps.bell);
-}
-
-static u64 sum_inserts(const struct cpu_slot *slots, u32 nr_slots, enum table_kind kind)
-{
-	u64 inserts = 0;
-
-	for (u32 cpu = 0; cpu < nr_slots; cpu++)
-		inserts += __atomic_load_n(&slots[cpu].inserts[kind], __ATOMIC_RELAXED);
-	return inserts;
-}
-
-bool tables__are_half_full(struct tables *tables)
-{
-	ring_buffer__consume(tables->bell);
-	for (int kind = 0; kind < NR_TABLE_KINDS; kind++) {
-		u64 entries =
-			sum_inserts(tables->slots, tables->nr_slots, kind) - tables->inserts[kind];
-
-		if (2 * entries >= tables->plan->capacities[kind])
-			return true;
-	}
-	return false;
-}
-
-/* Waits out a sample in progress, so afterwards that CPU is done with the idle side. */
-static void cpu_slot__copy(const struct cpu_slot *slot, struct cpu_slot *copy)
-{
-	for (;;) {
-		u64 sequence = __atomic_load_n(&slot->sequence, __ATOMIC_ACQUIRE);
-
-		*copy = *slot;
-		__atomic_thread_fence(__ATOMIC_ACQUIRE);
-		if (!(sequence & 1) &&
-		    sequence == __atomic_load_n(&slot->sequence, __ATOMIC_RELAXED))
-			return;
-		sched_yield();
-	}
-}
-
-/* Returns the side that is now idle. */
-static u32 tables__flip(struct tables *tables)
-{
-	u32 idle = __atomic_fetch_xor(&tables->bpf->bss->controls.side, 1, __ATOMIC_SEQ_CST);
-
-	for (u32 cpu = 0; cpu < tables->nr_slots; cpu++)
-		cpu_slot__copy(&tables->slots[cpu], &tables->snapshots[cpu]);
-	for (int kind = 0; kind < NR_TABLE_KINDS; kind++) {
-		u64 inserts = sum_inserts(tables->snapshots, tables->nr_slots, kind);
-
-		tables->last_entries[kind] = inserts - tables->inserts[kind];
-		tables->inserts[kind] = inserts;
-	}
-	return idle;
-}
-
-static void tables__empty_buffers(struct tables *tables, struct bytes *records)
-{
-	for (u32 i = 0; i < tables->plan->nr_drain_buffers && tables->buffers[i].used; i++) {
-		struct drain_buffer *buffer = &tables->buffers[i];
-
-		memcpy(bytes__extend(records, buffer->used), buffer->records, buffer->used);
-		buffer->used = 0;
-	}
-}
-
-int tables__drain(struct tables *tables, struct bytes *records, struct error *error)
-{
-	const struct sampler_bpf *bpf = tables->bpf;
-	u32 idle = tables__flip(tables);
-
-	do {
-		if (run_program(idle ? bpf->progs.ibsprof_drain_b : bpf->progs.ibsprof_drain_a))
-			return error__set(error, errno, "cannot drain the kernel's tables: %s",
-					  strerror(errno));
-		tables__empty_buffers(tables, records);
-	} while (bpf->bss->drained_partly);
-	bpf->bss->plain_data[idle] = 0;
-	return 0;
-}
-
-const struct cpu_slot *tables__slot(const struct tables *tables, u32 cpu)
-{
-	return &tables->snapshots[cpu];
-}
-
-size_t tables__kernel_bytes(const struct tables *tables)
-{
-	return plan__kernel_bytes(tables->plan, tables->last_entries);
 }

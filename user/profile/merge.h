@@ -27,8 +27,8 @@ void profile__merge(struct profile *to, const struct profile *from);
 /*
  * If the profile has outgrown max_bytes, shrinks it well below: the coldest rows lose their data
  * addresses, unless they show contention, and if need be their process and callers, then their
- * instruction, and last their name, to [overflow]. No total changes.
- * Entries are renumbered, so call it between batches.
+ * instruction, and last their name, to [overflow]. No total changes. Entries
+ * are renumbered, so call it between batches.
  */
 void profile__bound(struct profile *profile);
 
