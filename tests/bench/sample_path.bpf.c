@@ -84,12 +84,11 @@ static long step_joint(__u32 index)
 {
 	struct ibs_sample sample = { 0 };
 	struct count_value value = { 0 };
-	struct count_key key = { 0 };
+	struct count_key key;
 
 	latch(index);
 	read_ibs(context, STREAM_MAIN, &sample);
-	key.ip = sample.ip;
-	key.outcome = sample.outcome;
+	key = (struct count_key){ .ip = sample.ip, .outcome = sample.outcome };
 	ibs_sample_sums(&sample, 0, &value.sums);
 	add_to_counts(0, &key, &value);
 	return 0;

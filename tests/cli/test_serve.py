@@ -288,7 +288,8 @@ def test_it_runs_without_http_until_its_time_is_up(ibsprof, tmp_path):
 
 @needs_root
 def test_a_damaged_window_is_logged_when_it_ages(ibsprof, tmp_path):
-    serve = "serve -e cpu-clock --listen none --store h.db --window 200ms -d 0.3"
+    # A busy machine's windows would be too large to merge within the default memory.
+    serve = "serve -e cpu-clock --listen none --store h.db --window 200ms -d 0.3 --max-memory 2G"
     for _ in range(2):
         ibsprof(serve)
     long_ago = (int(time.time()) // 3600 - 3) * 3600 * 10**9
