@@ -69,8 +69,14 @@ def test_periods_are_scaled_for_a_shared_pmu(guest):
 @guests()
 def test_samples_that_the_kernel_skips_are_estimated(guest):
     guest.pattern(op(), hz=500)
-    report = guest.json(f"report -c {PERIOD} -F samples,dso -a -- map_calls 1")
-    skipped = guest.delivered().op - report["samples"]["counted"]
+    # On a busy host few samples may fall into the calls, and a negligible part gets no notice.
+    for _ in range(10):
+        before = guest.delivered().op
+        report = guest.json(f"report -c {PERIOD} -F samples,dso -a -- map_calls 1")
+        skipped = guest.delivered().op - before - report["samples"]["counted"]
+        if skipped > 40 + report["samples"]["counted"] / 50:
+            break
+    assert noticed(report, "skipped"), (skipped, report["samples"], report["notices"])
     (notice,) = (notice for notice in report["notices"] if "skipped" in notice)
     estimate = int(notice.split("about ")[1].split(")")[0].replace(",", ""))
     assert skipped / 2 <= estimate <= skipped + 2
