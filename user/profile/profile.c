@@ -193,17 +193,26 @@ u32 profile__intern_location(struct profile *profile, u32 function, u64 address)
 	return table__intern(&profile->locations, &key, NULL);
 }
 
+/* Pools @text, unless it equals @pooled. */
+static const char *profile__string_like(struct profile *profile, const char *text,
+					const char *pooled)
+{
+	return text && pooled && !strcmp(text, pooled) ? pooled : profile__string(profile, text);
+}
+
+/* Counts come process by process, so the last context mostly saves the hashing. */
 u32 profile__intern_context(struct profile *profile, const struct context *context)
 {
+	const struct context *last = profile__context(profile, profile->last_context);
 	struct context key = *profile__context(profile, CONTEXT_UNKNOWN);
 	u32 keep = profile->keep;
 
 	if (!(keep & (KEEP_COMM | KEEP_CGROUP | KEEP_PID | KEEP_TID | KEEP_CPU)))
 		return CONTEXT_UNKNOWN;
 	if (keep & KEEP_COMM)
-		key.comm = profile__string(profile, context->comm);
+		key.comm = profile__string_like(profile, context->comm, last->comm);
 	if (keep & KEEP_CGROUP)
-		key.cgroup = profile__string(profile, context->cgroup);
+		key.cgroup = profile__string_like(profile, context->cgroup, last->cgroup);
 	if (keep & KEEP_PID)
 		key.pid = context->pid;
 	if (keep & KEEP_TID)
@@ -213,7 +222,9 @@ u32 profile__intern_context(struct profile *profile, const struct context *conte
 		key.node = context->node;
 		key.ccx = context->ccx;
 	}
-	return table__intern(&profile->contexts, &key, NULL);
+	if (memcmp(&key, last, sizeof(key)) != 0)
+		profile->last_context = table__intern(&profile->contexts, &key, NULL);
+	return profile->last_context;
 }
 
 u32 profile__intern_frame(struct profile *profile, u32 location, u32 caller)

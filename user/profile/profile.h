@@ -166,6 +166,7 @@ struct profile {
 	ARRAY(const char *) notices;
 	struct pool strings;
 	struct table dsos, functions, locations, contexts, frames, data, rows;
+	u32 last_context; /* that was interned */
 };
 
 /* Adds to @keep what its bits need. */
