@@ -20,7 +20,7 @@ struct raw_sample {
 
 /*
  * Global, so that the verifier does not follow each of the decoder's paths to the very end. Inlined,
- * it saves a fifth of a hit, but Linux 6.12 then takes a hundred times as long over some filters.
+ * it saves a fifth of a hit, but Linux 6.12 then takes minutes over some options.
  */
 __noinline int decode_op(const struct raw_sample *raw, struct ibs_sample *sample)
 {
